@@ -1,0 +1,77 @@
+//! What a provider says about a change.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use crate::{PropertyMap, PropertyPath, Value};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Changes {
+    /// The provider has no opinion; the engine compares the inputs.
+    #[default]
+    Unknown,
+    None,
+    Some,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum DiffKind {
+    Add,
+    Delete,
+    Update,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct PropertyDiff {
+    pub kind: DiffKind,
+    pub replace: bool,
+    /// Whether the old side is the old inputs rather than the old outputs.
+    pub against_inputs: bool,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Diff {
+    pub changes: Changes,
+    /// The top-level properties that changed, if the provider lists them.
+    pub changed: BTreeSet<String>,
+    /// The properties whose change needs a new object.
+    pub replaces: BTreeSet<String>,
+    /// Changes by property path.
+    pub detailed: BTreeMap<String, PropertyDiff>,
+    pub delete_before_replace: bool,
+}
+
+impl Diff {
+    /// Compares two sets of inputs property by property. Nothing is replaced.
+    pub fn of_inputs(old: &PropertyMap, new: &PropertyMap) -> Self {
+        let changed: BTreeSet<String> = Value::changed_keys(old, new).cloned().collect();
+        let detail = |key: &String| {
+            let kind = match (old.contains_key(key), new.contains_key(key)) {
+                (false, _) => DiffKind::Add,
+                (_, false) => DiffKind::Delete,
+                _ => DiffKind::Update,
+            };
+            let diff = PropertyDiff { kind, replace: false, against_inputs: true };
+            (PropertyPath::key(key).to_string(), diff)
+        };
+        Self {
+            changes: if changed.is_empty() { Changes::None } else { Changes::Some },
+            detailed: changed.iter().map(detail).collect(),
+            changed,
+            ..Self::default()
+        }
+    }
+
+    /// Makes a change of the top-level property `key` need a new object.
+    pub fn replace_on(&mut self, key: &str) {
+        if self.changed.contains(key) {
+            self.replaces.insert(key.to_owned());
+            for (path, detail) in &mut self.detailed {
+                detail.replace |= PropertyPath::lenient(path).root() == Some(key);
+            }
+        }
+    }
+
+    pub fn needs_replacement(&self) -> bool {
+        !self.replaces.is_empty() || self.detailed.values().any(|detail| detail.replace)
+    }
+}

@@ -1,0 +1,37 @@
+//! The vocabulary that every other crate speaks. Nothing here does I/O.
+
+mod asset;
+mod config;
+mod diagnostic;
+mod diff;
+mod integrity;
+pub mod journal;
+mod json;
+mod path;
+mod resource;
+pub mod schema;
+pub mod sealing;
+mod snapshot;
+pub mod tagged;
+mod urn;
+mod value;
+
+pub use asset::{Archive, ArchiveMember, ArchiveSource, Asset, AssetSource};
+pub use config::{Config, ConfigEntry};
+pub use diagnostic::{Diagnostic, Location, Severity, nearest};
+pub use diff::{Changes, Diff, DiffKind, PropertyDiff};
+pub use integrity::{IntegrityError, verify};
+pub use path::{PathError, PropertyPath, Segment};
+pub use resource::{ResourceState, Timeouts, UnknownFields};
+pub use snapshot::{OperationKind, PendingOperation, Snapshot};
+pub use urn::{PROVIDER_TYPE_PREFIX, ProviderRef, STACK_TYPE, Urn, UrnError, package_of};
+pub use value::{PropertyMap, ResourceRef, Secret, Value};
+
+/// The deepest nesting of a value. A checkpoint adds 7 levels and its parser stops at 128.
+pub const MAX_DEPTH: usize = 120;
+
+/// The largest message or document in bytes, the same as the Pulumi SDKs' own limit.
+pub const MAX_BYTES: usize = 400 * 1024 * 1024;
+
+/// The Pulumi release whose behaviour Cairn follows, as shown to programs that demand a version.
+pub const PULUMI_VERSION: &str = "3.259.0";

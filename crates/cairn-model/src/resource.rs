@@ -1,0 +1,165 @@
+//! What state remembers about one resource, under Pulumi's field names.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Deserializer, Serialize};
+
+use crate::{PropertyMap, ProviderRef, Urn, Value};
+
+/// Fields that Cairn does not know, kept so that they survive a round trip.
+pub type UnknownFields = serde_json::Map<String, serde_json::Value>;
+
+/// Limits for the provider's operations, in seconds; zero leaves the choice to the provider.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Timeouts {
+    #[serde(skip_serializing_if = "is_default")]
+    pub create: f64,
+    #[serde(skip_serializing_if = "is_default")]
+    pub update: f64,
+    #[serde(skip_serializing_if = "is_default")]
+    pub delete: f64,
+    #[serde(skip_serializing_if = "is_default")]
+    pub read: f64,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct ResourceState {
+    pub urn: Urn,
+    /// Managed by a provider, unlike a component.
+    #[serde(default)]
+    pub custom: bool,
+    /// Replaced by another entry and waiting to be deleted.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub delete: bool,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub id: String,
+    #[serde(rename = "type")]
+    pub type_token: String,
+    #[serde(default, deserialize_with = "nullable", skip_serializing_if = "is_default")]
+    pub inputs: PropertyMap,
+    #[serde(default, deserialize_with = "nullable", skip_serializing_if = "is_default")]
+    pub outputs: PropertyMap,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub parent: Option<Urn>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub protect: bool,
+    /// Only read, never created or deleted.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub external: bool,
+    #[serde(default, deserialize_with = "nullable", skip_serializing_if = "is_default")]
+    pub dependencies: Vec<Urn>,
+    /// Why the object exists but is not ready.
+    #[serde(default, deserialize_with = "nullable", skip_serializing_if = "is_default")]
+    pub init_errors: Vec<String>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub provider: Option<ProviderRef>,
+    #[serde(default, deserialize_with = "nullable_lists", skip_serializing_if = "is_default")]
+    pub property_dependencies: BTreeMap<String, Vec<Urn>>,
+    /// The object is deleted and its replacement is not created yet.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub pending_replacement: bool,
+    #[serde(default, deserialize_with = "nullable", skip_serializing_if = "is_default")]
+    pub additional_secret_outputs: Vec<String>,
+    #[serde(default, deserialize_with = "nullable", skip_serializing_if = "is_default")]
+    pub custom_timeouts: Timeouts,
+    #[serde(default, rename = "importID", skip_serializing_if = "is_default")]
+    pub import_id: String,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub retain_on_delete: bool,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub deleted_with: Option<Urn>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub created: Option<String>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub modified: Option<String>,
+    #[serde(default, deserialize_with = "nullable", skip_serializing_if = "is_default")]
+    pub ignore_changes: Vec<String>,
+    #[serde(default, deserialize_with = "nullable", skip_serializing_if = "is_default")]
+    pub replace_on_changes: Vec<String>,
+    #[serde(flatten)]
+    pub unknown_fields: UnknownFields,
+}
+
+impl ResourceState {
+    /// A component with no properties or options.
+    pub fn new(urn: Urn) -> Self {
+        Self {
+            type_token: urn.type_token().to_owned(),
+            urn,
+            custom: false,
+            delete: false,
+            id: String::new(),
+            inputs: PropertyMap::new(),
+            outputs: PropertyMap::new(),
+            parent: None,
+            protect: false,
+            external: false,
+            dependencies: Vec::new(),
+            init_errors: Vec::new(),
+            provider: None,
+            property_dependencies: BTreeMap::new(),
+            pending_replacement: false,
+            additional_secret_outputs: Vec::new(),
+            custom_timeouts: Timeouts::default(),
+            import_id: String::new(),
+            retain_on_delete: false,
+            deleted_with: None,
+            created: None,
+            modified: None,
+            ignore_changes: Vec::new(),
+            replace_on_changes: Vec::new(),
+            unknown_fields: UnknownFields::new(),
+        }
+    }
+
+    /// Every resource that must exist while this one does, apart from its provider.
+    pub fn references(&self) -> impl Iterator<Item = &Urn> {
+        self.parent
+            .iter()
+            .chain(&self.dependencies)
+            .chain(self.property_dependencies.values().flatten())
+            .chain(&self.deleted_with)
+    }
+
+    /// Rewrites each of [`Self::references`], dropping those for which `rewrite` gives nothing.
+    pub fn rewrite_references(&mut self, rewrite: impl Fn(&Urn) -> Option<Urn>) {
+        self.parent = self.parent.as_ref().and_then(&rewrite);
+        self.deleted_with = self.deleted_with.as_ref().and_then(&rewrite);
+        for urns in self.property_dependencies.values_mut().chain([&mut self.dependencies]) {
+            *urns = urns.iter().filter_map(&rewrite).collect();
+        }
+    }
+
+    /// How other resources name this one as their provider.
+    pub fn as_provider(&self) -> ProviderRef {
+        ProviderRef { urn: self.urn.clone(), id: self.id.clone() }
+    }
+
+    pub fn values(&self) -> impl Iterator<Item = &Value> {
+        self.inputs.values().chain(self.outputs.values())
+    }
+
+    pub fn values_mut(&mut self) -> impl Iterator<Item = &mut Value> {
+        self.inputs.values_mut().chain(self.outputs.values_mut())
+    }
+}
+
+fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
+}
+
+/// Go writes an empty list or map as `null`.
+fn nullable<'de, D: Deserializer<'de>, T: Default + Deserialize<'de>>(
+    input: D,
+) -> Result<T, D::Error> {
+    Ok(Option::deserialize(input)?.unwrap_or_default())
+}
+
+fn nullable_lists<'de, D: Deserializer<'de>>(
+    input: D,
+) -> Result<BTreeMap<String, Vec<Urn>>, D::Error> {
+    let lists: BTreeMap<String, Option<Vec<Urn>>> = nullable(input)?;
+    Ok(lists.into_iter().map(|(key, urns)| (key, urns.unwrap_or_default())).collect())
+}

@@ -1,0 +1,75 @@
+//! The state of a whole stack at one moment.
+
+use std::fmt;
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use crate::{ResourceState, UnknownFields, Value};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum OperationKind {
+    Creating,
+    Updating,
+    Deleting,
+    Reading,
+    Importing,
+}
+
+impl fmt::Display for OperationKind {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Creating => "creating",
+            Self::Updating => "updating",
+            Self::Deleting => "deleting",
+            Self::Reading => "reading",
+            Self::Importing => "importing",
+        })
+    }
+}
+
+/// A provider call that started and whose outcome is not known.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct PendingOperation {
+    pub resource: Arc<ResourceState>,
+    #[serde(rename = "type")]
+    pub kind: OperationKind,
+    #[serde(flatten)]
+    pub unknown_fields: UnknownFields,
+}
+
+impl PendingOperation {
+    pub fn new(kind: OperationKind, resource: Arc<ResourceState>) -> Self {
+        Self { resource, kind, unknown_fields: UnknownFields::new() }
+    }
+}
+
+/// Resources, each after all that it refers to, and the operations in flight.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Snapshot {
+    pub resources: Vec<Arc<ResourceState>>,
+    pub pending: Vec<PendingOperation>,
+}
+
+impl Snapshot {
+    /// The resource that holds the stack's outputs.
+    pub fn root(&self) -> Option<&Arc<ResourceState>> {
+        self.resources.iter().find(|resource| resource.urn.is_stack() && !resource.delete)
+    }
+
+    /// Applies `change` to each input and output of every entry that has one to `select`.
+    pub fn try_map_values<E>(
+        &mut self,
+        select: impl Fn(&Value) -> bool,
+        mut change: impl FnMut(&mut Value) -> Result<(), E>,
+    ) -> Result<(), E> {
+        let pending = self.pending.iter_mut().map(|operation| &mut operation.resource);
+        for resource in self.resources.iter_mut().chain(pending) {
+            if resource.values().any(&select) {
+                Arc::make_mut(resource).values_mut().try_for_each(&mut change)?;
+            }
+        }
+        Ok(())
+    }
+}

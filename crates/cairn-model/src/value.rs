@@ -1,0 +1,267 @@
+//! Property values.
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::sync::Arc;
+
+use crate::{Archive, Asset, Urn};
+
+/// The named properties of a resource, or the members of an object.
+pub type PropertyMap = BTreeMap<String, Value>;
+
+/// Anything a program can hand to a provider or get back.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub enum Value {
+    #[default]
+    Null,
+    Bool(bool),
+    Number(f64),
+    /// Shared, because large texts pass through inputs, outputs, events and the journal.
+    String(Arc<str>),
+    Array(Vec<Value>),
+    Object(PropertyMap),
+    Asset(Box<Asset>),
+    Archive(Box<Archive>),
+    Resource(Box<ResourceRef>),
+    Secret(Secret),
+    /// A value that only an update can produce.
+    Unknown,
+}
+
+/// A value that must not be shown or stored in the clear.
+#[derive(Clone, PartialEq)]
+pub struct Secret(Box<Value>);
+
+impl Secret {
+    pub fn expose(&self) -> &Value {
+        &self.0
+    }
+
+    pub fn expose_mut(&mut self) -> &mut Value {
+        &mut self.0
+    }
+}
+
+impl fmt::Debug for Secret {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("[secret]")
+    }
+}
+
+/// A resource used as a value.
+#[derive(Clone, Debug, PartialEq)]
+pub struct ResourceRef {
+    pub urn: Urn,
+    /// Absent for a component; empty while unknown.
+    pub id: Option<String>,
+    pub package_version: String,
+}
+
+impl Value {
+    /// Marks this value secret, once.
+    #[must_use]
+    pub fn into_secret(self) -> Self {
+        match self {
+            Self::Secret(_) => self,
+            other => Self::Secret(Secret(Box::new(other))),
+        }
+    }
+
+    #[must_use]
+    pub fn secret_if(self, secret: bool) -> Self {
+        if secret { self.into_secret() } else { self }
+    }
+
+    pub fn is_secret(&self) -> bool {
+        matches!(self, Self::Secret(_))
+    }
+
+    /// Looks through the outermost secret mark. The caller answers for what it does with it.
+    pub fn exposed(&self) -> &Self {
+        match self {
+            Self::Secret(secret) => secret.expose(),
+            other => other,
+        }
+    }
+
+    /// A copy with every secret mark removed.
+    #[must_use]
+    pub fn without_secrets(&self) -> Self {
+        match self.exposed() {
+            Self::Array(items) => Self::Array(items.iter().map(Self::without_secrets).collect()),
+            Self::Object(members) => Self::Object(
+                members.iter().map(|(key, value)| (key.clone(), value.without_secrets())).collect(),
+            ),
+            other => other.clone(),
+        }
+    }
+
+    /// A copy that is safe to show: every secret is the text `[secret]`.
+    #[must_use]
+    pub fn masked(&self) -> Self {
+        match self {
+            Self::Secret(_) => "[secret]".into(),
+            Self::Array(items) => Self::Array(items.iter().map(Self::masked).collect()),
+            Self::Object(members) => Self::Object(
+                members.iter().map(|(key, value)| (key.clone(), value.masked())).collect(),
+            ),
+            other => other.clone(),
+        }
+    }
+
+    pub fn as_str(&self) -> Option<&str> {
+        match self {
+            Self::String(text) => Some(text),
+            _ => None,
+        }
+    }
+
+    pub fn as_object(&self) -> Option<&PropertyMap> {
+        match self {
+            Self::Object(members) => Some(members),
+            _ => None,
+        }
+    }
+
+    /// The text of a string, number or boolean.
+    pub fn scalar_text(&self) -> Option<String> {
+        match self {
+            Self::String(text) => Some(text.to_string()),
+            Self::Number(number) => Some(number.to_string()),
+            Self::Bool(flag) => Some(flag.to_string()),
+            _ => None,
+        }
+    }
+
+    /// Whether `test` holds for this value or one inside it, secret or not.
+    pub fn any(&self, test: &impl Fn(&Self) -> bool) -> bool {
+        test(self)
+            || match self {
+                Self::Array(items) => items.iter().any(|item| item.any(test)),
+                Self::Object(members) => members.values().any(|member| member.any(test)),
+                Self::Secret(secret) => secret.expose().any(test),
+                _ => false,
+            }
+    }
+
+    /// The values directly inside this one.
+    pub fn children_mut(&mut self) -> Box<dyn Iterator<Item = &mut Self> + '_> {
+        match self {
+            Self::Array(items) => Box::new(items.iter_mut()),
+            Self::Object(members) => Box::new(members.values_mut()),
+            Self::Secret(secret) => Box::new(std::iter::once(secret.expose_mut())),
+            _ => Box::new(std::iter::empty()),
+        }
+    }
+
+    pub fn contains_secrets(&self) -> bool {
+        self.any(&Self::is_secret)
+    }
+
+    pub fn contains_unknowns(&self) -> bool {
+        self.any(&|value| matches!(value, Self::Unknown))
+    }
+
+    /// The levels of nesting that this value takes when written out.
+    pub fn depth(&self) -> usize {
+        match self {
+            Self::Array(items) => 1 + items.iter().map(Self::depth).max().unwrap_or(0),
+            Self::Object(members) => 1 + members.values().map(Self::depth).max().unwrap_or(0),
+            Self::Secret(secret) => 1 + secret.expose().depth(),
+            Self::Archive(archive) => archive.depth(),
+            Self::Asset(_) | Self::Resource(_) => 1,
+            _ => 0,
+        }
+    }
+
+    /// Equality as a provider sees it: secrecy is ignored, assets compare by hash, a null member
+    /// equals a missing one, and an unknown equals nothing.
+    pub fn same_content(&self, other: &Self) -> bool {
+        match (self.exposed(), other.exposed()) {
+            (Self::Unknown, _) | (_, Self::Unknown) => false,
+            (Self::Array(a), Self::Array(b)) => {
+                a.len() == b.len() && a.iter().zip(b).all(|(a, b)| a.same_content(b))
+            }
+            (Self::Object(a), Self::Object(b)) => Self::changed_keys(a, b).next().is_none(),
+            (Self::Asset(a), Self::Asset(b)) if !a.hash.is_empty() => a.hash == b.hash,
+            (Self::Archive(a), Self::Archive(b)) if !a.hash.is_empty() => a.hash == b.hash,
+            (Self::Resource(a), Self::Resource(b)) => a.urn == b.urn && a.id == b.id,
+            (Self::Number(a), Self::Number(b)) => a == b || (a.is_nan() && b.is_nan()),
+            (a, b) => a == b,
+        }
+    }
+
+    /// The keys whose values differ by [`Value::same_content`].
+    pub fn changed_keys<'a>(
+        old: &'a PropertyMap,
+        new: &'a PropertyMap,
+    ) -> impl Iterator<Item = &'a String> {
+        let altered = old
+            .iter()
+            .filter(|(key, value)| !value.same_content(new.get(*key).unwrap_or(&Self::Null)));
+        let added = new
+            .iter()
+            .filter(|(key, value)| !old.contains_key(*key) && *value.exposed() != Self::Null);
+        altered.chain(added).map(|(key, _)| key)
+    }
+
+    /// What kind of value this is, for messages.
+    pub fn kind(&self) -> &'static str {
+        match self {
+            Self::Null => "null",
+            Self::Bool(_) => "a boolean",
+            Self::Number(_) => "a number",
+            Self::String(_) => "a string",
+            Self::Array(_) => "a list",
+            Self::Object(_) => "a map",
+            Self::Asset(_) => "an asset",
+            Self::Archive(_) => "an archive",
+            Self::Resource(_) => "a resource",
+            Self::Secret(secret) => secret.expose().kind(),
+            Self::Unknown => "an unknown value",
+        }
+    }
+}
+
+impl From<&str> for Value {
+    fn from(text: &str) -> Self {
+        Self::String(text.into())
+    }
+}
+
+impl From<String> for Value {
+    fn from(text: String) -> Self {
+        Self::String(text.into())
+    }
+}
+
+impl From<f64> for Value {
+    fn from(number: f64) -> Self {
+        Self::Number(number)
+    }
+}
+
+impl From<bool> for Value {
+    fn from(flag: bool) -> Self {
+        Self::Bool(flag)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn debug_masks_secrets() {
+        let value = Value::Array(vec![Value::from("hunter2").into_secret()]);
+        assert_eq!(format!("{value:?}"), "Array([Secret([secret])])");
+    }
+
+    #[test]
+    fn content_ignores_secrecy_and_null_members() {
+        let plain = PropertyMap::from([("a".into(), "x".into()), ("b".into(), Value::Null)]);
+        let secret = PropertyMap::from([("a".into(), Value::from("x").into_secret())]);
+        assert!(Value::Object(plain).same_content(&Value::Object(secret)));
+        assert!(!Value::Unknown.same_content(&Value::Unknown));
+    }
+}

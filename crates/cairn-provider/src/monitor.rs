@@ -1,0 +1,174 @@
+//! What a program asks of the engine.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use async_trait::async_trait;
+use cairn_model::{Config, Diagnostic, PropertyMap, PropertyPath, ProviderRef, Timeouts, Urn};
+
+/// What a program is told before it starts.
+#[derive(Clone, Debug, Default)]
+pub struct ProgramInfo {
+    pub organization: String,
+    pub project: String,
+    pub stack: String,
+    /// The folder of `Pulumi.yaml`.
+    pub root_directory: PathBuf,
+    /// The folder that the program runs in, and that relative paths start from.
+    pub working_directory: PathBuf,
+    pub config: Config,
+    pub preview: bool,
+    pub parallel: usize,
+}
+
+/// Which plugin a default provider should use. Empty means any.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct PluginChoice {
+    pub version: String,
+    pub download_url: String,
+}
+
+/// An earlier name of a resource.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Alias {
+    Urn(Urn),
+    /// The parts that differed; an empty one is as it is now.
+    Parts { name: String, type_token: String, stack: String, project: String, parent: AliasParent },
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub enum AliasParent {
+    #[default]
+    Same,
+    None,
+    Urn(Urn),
+}
+
+/// Options that are `None` are inherited from the parent.
+#[derive(Clone, Debug, Default)]
+pub struct ResourceOptions {
+    pub parent: Option<Urn>,
+    pub dependencies: Vec<Urn>,
+    pub provider: Option<ProviderRef>,
+    /// Providers for this resource and its children, by package.
+    pub providers: BTreeMap<String, ProviderRef>,
+    pub plugin: PluginChoice,
+    pub aliases: Vec<Alias>,
+    pub protect: Option<bool>,
+    pub retain_on_delete: Option<bool>,
+    pub deleted_with: Option<Urn>,
+    pub delete_before_replace: Option<bool>,
+    pub ignore_changes: Vec<PropertyPath>,
+    pub replace_on_changes: Vec<PropertyPath>,
+    pub additional_secret_outputs: Vec<String>,
+    pub timeouts: Timeouts,
+}
+
+/// A resource as the program wants it.
+#[derive(Clone, Debug, Default)]
+pub struct Goal {
+    pub type_token: String,
+    pub name: String,
+    /// Managed by a provider, unlike a component.
+    pub custom: bool,
+    pub inputs: PropertyMap,
+    pub property_dependencies: BTreeMap<String, Vec<Urn>>,
+    pub options: ResourceOptions,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Outcome {
+    /// The outputs are complete.
+    Done,
+    /// A change was only previewed, so a missing output is unknown.
+    Planned,
+    /// The resource, or one it needs, could not be deployed. Other resources go on.
+    Failed,
+}
+
+#[derive(Clone, Debug)]
+pub struct Registered {
+    pub urn: Urn,
+    /// Empty for a component, and while unknown.
+    pub id: String,
+    pub outputs: PropertyMap,
+    pub outcome: Outcome,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Invocation {
+    pub token: String,
+    pub arguments: PropertyMap,
+    pub provider: Option<ProviderRef>,
+    pub parent: Option<Urn>,
+    pub plugin: PluginChoice,
+}
+
+#[derive(Clone, Debug)]
+pub enum InvocationResult {
+    Known(PropertyMap),
+    /// The arguments, or the provider's configuration, are not known yet.
+    Unknown,
+}
+
+#[derive(Clone, Debug, thiserror::Error)]
+pub enum MonitorError {
+    /// The run is ending, and the reason has been reported.
+    #[error("the deployment has stopped")]
+    Stopped,
+    /// A function failed. The program may handle this.
+    #[error("{0}")]
+    Function(String),
+}
+
+/// How a program ended badly.
+#[derive(Debug, thiserror::Error)]
+pub enum ProgramError {
+    #[error("the program failed")]
+    AlreadyReported,
+    #[error(transparent)]
+    Failed(#[from] Box<Diagnostic>),
+}
+
+impl From<Diagnostic> for ProgramError {
+    fn from(diagnostic: Diagnostic) -> Self {
+        Self::Failed(Box::new(diagnostic))
+    }
+}
+
+/// Receives what programs and providers have to say.
+pub trait Logger: Send + Sync {
+    fn log(&self, diagnostic: Diagnostic);
+
+    /// Shows what a resource is busy with, until the next status.
+    fn status(&self, urn: &Urn, message: &str);
+}
+
+#[async_trait]
+pub trait Monitor: Send + Sync {
+    async fn register_resource(&self, goal: Goal) -> Result<Registered, MonitorError>;
+
+    /// Looks up an object that the stack does not manage. The goal's inputs help to find it.
+    /// `id` is `None` while unknown.
+    async fn read_resource(&self, goal: Goal, id: Option<String>)
+    -> Result<Registered, MonitorError>;
+
+    /// Completes a component, or the stack itself.
+    async fn register_outputs(&self, urn: Urn, outputs: PropertyMap) -> Result<(), MonitorError>;
+
+    async fn invoke(&self, invocation: Invocation) -> Result<InvocationResult, MonitorError>;
+
+    /// Reports an error and ends the run, in a way that the program cannot catch.
+    fn abort(&self, reason: Diagnostic);
+}
+
+/// Seconds from a duration such as `1h30m`; zero from an empty text.
+pub fn parse_timeout(text: &str) -> Result<f64, String> {
+    if text.is_empty() || text == "0" {
+        return Ok(0.0);
+    }
+    match text.parse::<jiff::SignedDuration>() {
+        Ok(duration) if !duration.is_negative() => Ok(duration.as_secs_f64()),
+        _ => Err(format!("`{text}` is not a timeout; write it like 45s, 10m or 1h30m")),
+    }
+}
