@@ -1,0 +1,12 @@
+//! YAML and JSON as people save them: read with the place of every node, and edited in place.
+
+mod document;
+mod edit;
+mod node;
+mod parse;
+
+pub use document::{Document, read_text, write_atomically};
+pub use node::{Content, Node, Scalar};
+
+/// Reading fails with a message that names the file and the line.
+pub type Result<T> = std::result::Result<T, cairn_model::Diagnostic>;

@@ -1,0 +1,224 @@
+//! Builds the tree from the parser's events, resolving anchors and merge keys within limits.
+
+use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
+
+use cairn_model::{Location, MAX_BYTES};
+use granit_parser::{Event, Marker, Options, Parser, ScalarStyle};
+
+use crate::{Content, Node, Result, Scalar};
+
+/// Room for the deepest value, and for the document and the functions around it.
+const MAX_NESTING: usize = 200;
+
+/// What a node counts for towards [`MAX_BYTES`] once aliases are expanded, beside its text.
+const NODE_BYTES: usize = 40;
+
+/// A node with the size and depth that it has when aliases are expanded.
+#[derive(Clone)]
+struct Measured {
+    node: Node,
+    bytes: usize,
+    depth: usize,
+}
+
+struct Open {
+    location: Location,
+    anchor: usize,
+    is_map: bool,
+    children: Vec<Node>,
+    bytes: usize,
+    depth: usize,
+}
+
+/// The one document in `text`; null if there is none.
+pub(crate) fn parse(file: &Arc<str>, text: &str) -> Result<Node> {
+    let locate = |marker: &Marker| Location {
+        file: file.clone(),
+        line: marker.line() as u32,
+        column: marker.col() as u32 + 1,
+    };
+    let mut options = Options::default();
+    options.emit_comments = false;
+    let mut anchors: HashMap<usize, Measured> = HashMap::new();
+    let mut open: Vec<Open> = Vec::new();
+    let mut root: Option<Node> = None;
+    for event in Parser::new_from_str_with_options(text, options) {
+        let (event, span) = event.map_err(|error| {
+            let error = locate(error.marker()).error(format!("not valid YAML: {}", error.info()));
+            error.help("check the indentation, and quote text that holds `: `, `#` or brackets")
+        })?;
+        let location = locate(&span.start);
+        if let Some(tag) = event.tag().filter(|tag| !tag.is_yaml_core_schema()) {
+            let error = location.error(format!("the tag {} means nothing here", tag.original()));
+            return Err(error.help("remove it, or put the value in quotes"));
+        }
+        let is_map = matches!(event, Event::MappingStart { .. });
+        let (anchor, done) = match event {
+            Event::Scalar { value, style, anchor_id, tag, .. } => {
+                let is_text = tag.is_some_and(|tag| tag.is_yaml_core_schema_tag("str"));
+                let plain = matches!(style, ScalarStyle::Plain { .. }) && !is_text;
+                // The parser spells an absent value `~`.
+                let text: Arc<str> =
+                    if plain && span.is_empty() { "".into() } else { value.into() };
+                let bytes = NODE_BYTES + text.len();
+                let node = Node::new(location, Content::Scalar(Scalar { text, plain }));
+                (anchor_id, Measured { node, bytes, depth: 0 })
+            }
+            Event::Alias { anchor_id, .. } => {
+                let anchored = anchors.get(&anchor_id).cloned().ok_or_else(|| {
+                    location.error("this alias is inside its own anchor").help("remove the cycle")
+                })?;
+                (0, anchored)
+            }
+            Event::SequenceStart { anchor_id, .. } | Event::MappingStart { anchor_id, .. } => {
+                let children = Vec::new();
+                open.push(Open {
+                    location,
+                    anchor: anchor_id,
+                    is_map,
+                    children,
+                    bytes: NODE_BYTES,
+                    depth: 1,
+                });
+                continue;
+            }
+            Event::SequenceEnd { .. } | Event::MappingEnd { .. } => {
+                let Some(Open { location, anchor, is_map, children, bytes, depth }) = open.pop()
+                else {
+                    continue;
+                };
+                let content =
+                    if is_map { Content::Map(pair(children)?) } else { Content::List(children) };
+                (anchor, Measured { node: Node::new(location, content), bytes, depth })
+            }
+            _ => continue,
+        };
+        if anchor != 0 {
+            anchors.insert(anchor, done.clone());
+        }
+        match open.last_mut() {
+            Some(parent) => parent.adopt(done)?,
+            None if done.node.is_null() => {}
+            None if root.is_none() => root = Some(done.node),
+            None => {
+                let error = done.node.location.error("the file holds a second document");
+                return Err(error.help("remove the `---` line, or the document after it"));
+            }
+        }
+    }
+    let start = Location { file: file.clone(), line: 1, column: 1 };
+    Ok(root.unwrap_or_else(|| {
+        Node::new(start, Content::Scalar(Scalar { text: "".into(), plain: true }))
+    }))
+}
+
+impl Open {
+    fn adopt(&mut self, child: Measured) -> Result<()> {
+        self.bytes += child.bytes;
+        self.depth = self.depth.max(child.depth + 1);
+        self.children.push(child.node);
+        if self.depth > MAX_NESTING {
+            let error =
+                self.location.error(format!("this is nested more than {MAX_NESTING} levels deep"));
+            return Err(error.help("flatten it, or keep it in a file of its own as text"));
+        }
+        if self.bytes > MAX_BYTES {
+            let limit = MAX_BYTES >> 20;
+            let error =
+                self.location.error(format!("with aliases expanded, this is over {limit} MiB"));
+            return Err(error.help("use fewer aliases of aliases"));
+        }
+        Ok(())
+    }
+}
+
+/// Pairs keys with values. A map's own keys win over merged ones, and earlier merges over later.
+fn pair(children: Vec<Node>) -> Result<Vec<(Node, Node)>> {
+    let mut entries = Vec::new();
+    let mut merged = Vec::new();
+    let mut seen = HashSet::new();
+    for pair in children.chunks_exact(2) {
+        let (key, value) = (&pair[0], &pair[1]);
+        let name = key.text("a key")?;
+        if name == "<<" && key.scalar().is_some_and(|scalar| scalar.plain) {
+            for source in value.items("").unwrap_or(std::slice::from_ref(value)) {
+                merged.extend(source.entries("what `<<` merges")?);
+            }
+        } else if seen.insert(name) {
+            entries.push((key.clone(), value.clone()));
+        } else {
+            let error = key.location.error(format!("the key `{name}` appears twice"));
+            return Err(error.help("remove or rename one of them"));
+        }
+    }
+    entries.extend(merged.into_iter().filter(|(key, _)| seen.insert(key.key())).cloned());
+    Ok(entries)
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    fn read(text: &str) -> std::result::Result<serde_json::Value, String> {
+        parse(&"f.yaml".into(), text).map(|node| node.to_json()).map_err(|error| error.to_string())
+    }
+
+    #[test]
+    fn text_that_only_resembles_a_number_stays_text() {
+        assert_eq!(
+            read(
+                "[012345678901, +44, no, 0755, 123456789012345678, 123456789012345678901234, 1.5, '7', ~]"
+            ),
+            Ok(json!([
+                "012345678901",
+                "+44",
+                "no",
+                "0755",
+                123456789012345678_u64,
+                "123456789012345678901234",
+                1.5,
+                "7",
+                null
+            ]))
+        );
+    }
+
+    #[test]
+    fn own_keys_win_over_merged_ones() {
+        let text = "a: &a {x: 1, y: 1}\nb: &b {y: 2, z: 2}\nc:\n  <<: [*a, *b]\n  x: 3\n";
+        assert_eq!(read(text).unwrap()["c"], json!({"x": 3, "y": 1, "z": 2}));
+    }
+
+    #[test]
+    fn empty_documents_are_ignored_and_a_second_is_refused() {
+        assert_eq!(read("---\n# nothing\n---\na: 1\n---\n"), Ok(json!({"a": 1})));
+        assert!(
+            read("a: 1\n---\nb: 2\n")
+                .unwrap_err()
+                .starts_with("f.yaml:3:1: the file holds a second")
+        );
+        assert!(
+            read("a: 1\na: 2\n").unwrap_err().starts_with("f.yaml:2:1: the key `a` appears twice")
+        );
+    }
+
+    #[test]
+    fn alias_bombs_and_deep_nesting_are_refused() {
+        let mut bomb = "k0: &k0 [x]\n".to_owned();
+        for level in 1..40 {
+            bomb += &format!("k{level}: &k{level} [*k{0}, *k{0}, *k{0}]\n", level - 1);
+        }
+        assert!(read(&bomb).unwrap_err().contains("over 400 MiB"));
+        assert!(
+            read(&format!("{}{}", "[".repeat(201), "]".repeat(201)))
+                .unwrap_err()
+                .contains("200 levels")
+        );
+        assert!(read(&"[".repeat(1_000_000)).is_err());
+        let many_uses = format!("a: &a x\nb: [{}]", "*a, ".repeat(5000));
+        assert_eq!(read(&many_uses).unwrap()["b"].as_array().unwrap().len(), 5000);
+    }
+}

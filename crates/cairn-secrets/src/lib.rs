@@ -1,0 +1,115 @@
+//! Passphrase encryption as Pulumi does it: PBKDF2-SHA256 for the key, AES-256-GCM for each value.
+
+use aws_lc_rs::aead::{AES_256_GCM, Aad, LessSafeKey, NONCE_LEN, Nonce, UnboundKey};
+use base64::Engine as _;
+use base64::engine::general_purpose::STANDARD as BASE64;
+use cairn_model::sealing::{Cipher, SealError};
+use secrecy::zeroize::Zeroizing;
+pub use secrecy::{ExposeSecret, SecretString};
+
+const ROUNDS: u32 = 1_000_000;
+
+/// The salt text ends in this word, encrypted, which is how a wrong passphrase is told.
+const PROBE: &str = "pulumi";
+
+#[derive(Debug, thiserror::Error)]
+pub enum KeyError {
+    #[error("incorrect passphrase")]
+    IncorrectPassphrase,
+    #[error("the stack's encryption salt is damaged")]
+    MalformedSalt,
+}
+
+/// The key of one stack. Making one takes about a fifth of a second of CPU, on purpose.
+pub struct PassphraseKey {
+    key: LessSafeKey,
+    salt: String,
+}
+
+impl PassphraseKey {
+    /// A key with a new random salt.
+    pub fn create(passphrase: &SecretString) -> Self {
+        let salt: [u8; 8] = random();
+        let mut key = Self { key: derive(passphrase, &salt), salt: String::new() };
+        key.salt = format!("v1:{}:{}", BASE64.encode(salt), key.encrypt(PROBE));
+        key
+    }
+
+    /// The key for a salt text, as `encryptionsalt` in a stack file holds it.
+    pub fn open(passphrase: &SecretString, salt: &str) -> Result<Self, KeyError> {
+        let parts = salt.strip_prefix("v1:").and_then(|rest| rest.split_once(':'));
+        let (bytes, probe) = parts.ok_or(KeyError::MalformedSalt)?;
+        let bytes = BASE64.decode(bytes).map_err(|_| KeyError::MalformedSalt)?;
+        let key = Self { key: derive(passphrase, &bytes), salt: salt.to_owned() };
+        match key.decrypt(probe) {
+            Ok(word) if word == PROBE => Ok(key),
+            _ => Err(KeyError::IncorrectPassphrase),
+        }
+    }
+
+    pub fn salt(&self) -> &str {
+        &self.salt
+    }
+
+    fn try_decrypt(&self, ciphertext: &str) -> Option<String> {
+        let (nonce, sealed) = ciphertext.strip_prefix("v1:")?.split_once(':')?;
+        let nonce = Nonce::try_assume_unique_for_key(&BASE64.decode(nonce).ok()?).ok()?;
+        let mut bytes = BASE64.decode(sealed).ok()?;
+        let length = self.key.open_in_place(nonce, Aad::empty(), &mut bytes).ok()?.len();
+        bytes.truncate(length);
+        String::from_utf8(bytes).ok()
+    }
+}
+
+impl Cipher for PassphraseKey {
+    fn encrypt(&self, plaintext: &str) -> String {
+        let nonce: [u8; NONCE_LEN] = random();
+        let mut bytes = plaintext.as_bytes().to_vec();
+        self.key
+            .seal_in_place_append_tag(Nonce::assume_unique_for_key(nonce), Aad::empty(), &mut bytes)
+            .expect("AES-GCM takes 64 GB, far above the size limit");
+        format!("v1:{}:{}", BASE64.encode(nonce), BASE64.encode(bytes))
+    }
+
+    fn decrypt(&self, ciphertext: &str) -> Result<String, SealError> {
+        self.try_decrypt(ciphertext).ok_or(SealError::Undecryptable)
+    }
+}
+
+fn derive(passphrase: &SecretString, salt: &[u8]) -> LessSafeKey {
+    let mut bytes = Zeroizing::new([0; 32]);
+    let passphrase = passphrase.expose_secret().as_bytes();
+    pbkdf2::pbkdf2_hmac::<sha2::Sha256>(passphrase, salt, ROUNDS, bytes.as_mut());
+    LessSafeKey::new(UnboundKey::new(&AES_256_GCM, bytes.as_ref()).expect("the key has 32 bytes"))
+}
+
+/// Bytes from the operating system's generator.
+pub fn random<const N: usize>() -> [u8; N] {
+    let mut bytes = [0; N];
+    aws_lc_rs::rand::fill(&mut bytes).expect("the system provides randomness");
+    bytes
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Written by Pulumi 3.125 with the passphrase `x`.
+    const SALT: &str = "v1:1gIB8PyLbJU=:v1:cgO287pv2s1IkN7l:q61NxvJTpOMyUQ536iWK3D+joOAYaA==";
+
+    #[test]
+    fn opens_what_pulumi_wrote() {
+        let key = PassphraseKey::open(&"x".into(), SALT).unwrap();
+        assert_eq!(key.decrypt("v1:QePBnrYJoyByBH9F:dYZ7jDcn09L5856a6WxbwDA=").unwrap(), "v");
+        assert!(key.decrypt("v1:QePBnrYJoyByBH9F:eYZ7jDcn09L5856a6WxbwDA=").is_err());
+    }
+
+    #[test]
+    fn tells_a_wrong_passphrase_from_a_damaged_salt() {
+        assert!(matches!(
+            PassphraseKey::open(&"y".into(), SALT),
+            Err(KeyError::IncorrectPassphrase)
+        ));
+        assert!(matches!(PassphraseKey::open(&"x".into(), "v1:"), Err(KeyError::MalformedSalt)));
+    }
+}
