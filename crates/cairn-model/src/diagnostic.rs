@@ -95,9 +95,9 @@ impl Diagnostic {
 /// The candidate that takes the fewest edits to reach, ignoring case.
 pub fn nearest<'a>(name: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     let name: String = name.to_lowercase().chars().take(200).collect();
-    candidates
-        .into_iter()
-        .min_by_key(|candidate| (strsim::osa_distance(&name, &candidate.to_lowercase()), *candidate))
+    candidates.into_iter().min_by_key(|candidate| {
+        (strsim::osa_distance(&name, &candidate.to_lowercase()), *candidate)
+    })
 }
 
 impl fmt::Display for Diagnostic {

@@ -78,7 +78,10 @@ mod tests {
     fn a_urn_has_one_live_entry() {
         let doomed = ResourceState { delete: true, ..resource("a") };
         assert_eq!(check(&[resource("a"), doomed]), Ok(()));
-        assert!(matches!(check(&[resource("a"), resource("a")]), Err(IntegrityError::Duplicate(_))));
+        assert!(matches!(
+            check(&[resource("a"), resource("a")]),
+            Err(IntegrityError::Duplicate(_))
+        ));
     }
 
     #[test]

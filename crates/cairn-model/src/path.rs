@@ -147,7 +147,12 @@ impl PropertyPath {
     }
 }
 
-fn restore_members(path: &[Segment], old: &PropertyMap, new: &mut PropertyMap, secret: bool) -> bool {
+fn restore_members(
+    path: &[Segment],
+    old: &PropertyMap,
+    new: &mut PropertyMap,
+    secret: bool,
+) -> bool {
     let Some((first, rest)) = path.split_first() else { return true };
     let keys: BTreeSet<String> = match first {
         Segment::Key(key) => [key.clone()].into(),

@@ -16,7 +16,9 @@ pub enum SealError {
         "a secret cannot be decrypted: it is damaged or was encrypted with another stack's key"
     )]
     Undecryptable,
-    #[error("a value is nested more than {MAX_DEPTH} levels deep; flatten it or pass it as JSON text")]
+    #[error(
+        "a value is nested more than {MAX_DEPTH} levels deep; flatten it or pass it as JSON text"
+    )]
     TooDeep,
 }
 

@@ -33,7 +33,13 @@ pub struct PluginChoice {
 pub enum Alias {
     Urn(Urn),
     /// The parts that differed; an empty one is as it is now.
-    Parts { name: String, type_token: String, stack: String, project: String, parent: AliasParent },
+    Parts {
+        name: String,
+        type_token: String,
+        stack: String,
+        project: String,
+        parent: AliasParent,
+    },
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -150,8 +156,11 @@ pub trait Monitor: Send + Sync {
 
     /// Looks up an object that the stack does not manage. The goal's inputs help to find it.
     /// `id` is `None` while unknown.
-    async fn read_resource(&self, goal: Goal, id: Option<String>)
-    -> Result<Registered, MonitorError>;
+    async fn read_resource(
+        &self,
+        goal: Goal,
+        id: Option<String>,
+    ) -> Result<Registered, MonitorError>;
 
     /// Completes a component, or the stack itself.
     async fn register_outputs(&self, urn: Urn, outputs: PropertyMap) -> Result<(), MonitorError>;

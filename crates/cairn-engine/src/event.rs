@@ -1,0 +1,129 @@
+//! The one stream from which everything that people and tools see is rendered.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use cairn_model::{Diagnostic, Diff, PropertyMap, ResourceState, Urn};
+
+#[derive(Clone, Debug)]
+pub enum Event {
+    Started(Arc<Step>),
+    /// The step as it turned out. A refresh ends as a `Same`, an `Update` or a `Delete`.
+    Finished(Arc<Step>),
+    Failed(Arc<Step>),
+    /// The stack's outputs, before and after.
+    StackOutputs {
+        old: PropertyMap,
+        new: PropertyMap,
+    },
+    Diagnostic(Diagnostic),
+    Status {
+        urn: Urn,
+        message: String,
+    },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Op {
+    Create,
+    Update,
+    Delete,
+    /// Stands for a `CreateReplacement` and a `DeleteReplaced` together, and does nothing itself.
+    Replace,
+    CreateReplacement,
+    DeleteReplaced,
+    Read,
+    /// Forgets a resource that was only read.
+    Discard,
+    Refresh,
+    Same,
+}
+
+impl Op {
+    /// Pulumi's name for it.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Create => "create",
+            Self::Update => "update",
+            Self::Delete => "delete",
+            Self::Replace => "replace",
+            Self::CreateReplacement => "create-replacement",
+            Self::DeleteReplaced => "delete-replaced",
+            Self::Read => "read",
+            Self::Discard => "discard",
+            Self::Refresh => "refresh",
+            Self::Same => "same",
+        }
+    }
+
+    /// Whether it is more than a half of a replacement.
+    pub fn is_logical(self) -> bool {
+        !matches!(self, Self::CreateReplacement | Self::DeleteReplaced)
+    }
+
+    pub fn is_change(self) -> bool {
+        !matches!(self, Self::Same | Self::Read | Self::Discard | Self::Refresh)
+    }
+}
+
+/// Why a step was chosen.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Reason {
+    NotInState,
+    Unchanged,
+    PropertiesChanged,
+    /// The last create or update left the object not ready.
+    NotReady,
+    /// The provider cannot make the change in place.
+    ProviderDemands,
+    ReplaceOnChanges,
+    /// The new provider cannot manage the old object.
+    ProviderReplaced,
+    /// The resource was only read, or was of the other kind: component or custom.
+    KindChanged,
+    /// The object was deleted ahead of its replacement.
+    AlreadyDeleted,
+    /// It cannot outlive a resource that is deleted before being replaced.
+    DependencyReplaced,
+    Superseded,
+    Undeclared,
+    Requested,
+}
+
+#[derive(Clone, Debug)]
+pub struct Step {
+    pub op: Op,
+    pub reason: Reason,
+    pub urn: Urn,
+    pub old: Option<Arc<ResourceState>>,
+    pub new: Option<Arc<ResourceState>>,
+    pub diff: Diff,
+}
+
+impl Step {
+    pub fn parent(&self) -> Option<&Urn> {
+        self.new.as_ref().or(self.old.as_ref())?.parent.as_ref()
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Ending {
+    #[default]
+    Succeeded,
+    Failed,
+    Interrupted,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Summary {
+    pub ending: Ending,
+    /// Finished logical steps, apart from those of default providers.
+    pub counts: BTreeMap<Op, usize>,
+    pub outputs_changed: bool,
+}
+
+impl Summary {
+    pub fn has_changes(&self) -> bool {
+        self.outputs_changed || self.counts.keys().any(|op| op.is_change())
+    }
+}

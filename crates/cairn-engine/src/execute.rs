@@ -1,0 +1,295 @@
+//! Carries out a plan: intent, provider call, result. It chooses nothing.
+
+use std::sync::Arc;
+
+use cairn_model::journal::{Change, Record};
+use cairn_model::{Diagnostic, OperationKind, PendingOperation, ResourceState, tagged};
+use cairn_provider::{CreateRequest, Object, ProviderError, UpdateRequest};
+
+use crate::failure::{Attempt, Halt, SETTLE_CREATE};
+use crate::ledger::{Held, Status};
+use crate::plan::{Action, Plan};
+use crate::providers::configuration;
+use crate::register::{Manager, diff_request};
+use crate::run::Run;
+use crate::{Op, Step, secrecy};
+
+/// A provider call whose intent is durable. Its result must be committed with [`Intent::end`].
+pub(crate) struct Intent(usize);
+
+impl Intent {
+    pub(crate) fn end(self) -> Change {
+        Change::End { operation: self.0 }
+    }
+}
+
+/// What becomes of the entry that a new one follows.
+#[derive(Clone, Copy)]
+pub(crate) enum Predecessor<'a> {
+    None,
+    /// The new entry stands for the same object.
+    Continued(&'a Held),
+    /// It stands for another object, which is deleted once the run has ended well.
+    Replaced(&'a Held),
+}
+
+pub(crate) fn now() -> Option<String> {
+    Some(jiff::Timestamp::now().to_string())
+}
+
+/// Gives `new` the identity of the object that `old` records.
+pub(crate) fn continue_from(old: &ResourceState, new: &mut ResourceState) {
+    new.id = old.id.clone();
+    new.outputs = old.outputs.clone();
+    new.import_id = old.import_id.clone();
+    new.created = old.created.clone();
+    new.modified = old.modified.clone();
+    new.unknown_fields = old.unknown_fields.clone();
+}
+
+impl Run {
+    pub(crate) async fn execute(
+        &self,
+        plan: Plan,
+        manager: &Manager,
+        mut old: Option<Held>,
+        mut new: ResourceState,
+    ) -> Attempt<Held> {
+        let Plan { action, reason, diff } = plan;
+        match (action, &old) {
+            (Action::Same | Action::Update, Some(old)) => continue_from(&old.state, &mut new),
+            (Action::Replace { delete_first: true }, Some(doomed)) => {
+                old = Some(self.delete_ahead(doomed).await?);
+            }
+            _ => {}
+        }
+        let step = |op, new: &ResourceState| Step {
+            op,
+            reason,
+            urn: new.urn.clone(),
+            old: old.as_ref().map(|old| old.state.clone()),
+            new: Some(Arc::new(new.clone())),
+            diff: diff.clone(),
+        };
+        let finish = |step: &mut Step, current: &Held| step.new = Some(current.state.clone());
+        let _permit = self.permit().await?;
+        match (action, &old) {
+            (Action::Same, Some(old)) => {
+                self.step(step(Op::Same, &new), self.keep(manager, old, new), finish).await
+            }
+            (Action::Update, Some(old)) => {
+                self.step(step(Op::Update, &new), self.update(manager, old, new), finish).await
+            }
+            (_, Some(old)) => {
+                let first_half = step(Op::CreateReplacement, &new);
+                let create = self.create(manager, Predecessor::Replaced(old), new);
+                let current = self.step(first_half, create, finish).await?;
+                self.mention(step(Op::Replace, &current.state)).await.map(|()| current)
+            }
+            (_, None) => {
+                let first = step(Op::Create, &new);
+                self.step(first, self.create(manager, Predecessor::None, new), finish).await
+            }
+        }
+    }
+
+    async fn keep(&self, manager: &Manager, old: &Held, mut new: ResourceState) -> Attempt<Held> {
+        if let Manager::Itself(_) = manager {
+            new.outputs = configuration(&new.inputs);
+        }
+        secrecy::mark_outputs(&mut new);
+        if secrecy::became_secret(&old.state.inputs, &new.inputs) {
+            let message =
+                "an input is now secret, but the stack's history still holds its clear text";
+            self.tell(Diagnostic::warning(message).help("rotate that value").about(&new.urn));
+        }
+        self.record(Vec::new(), Predecessor::Continued(old), new).await
+    }
+
+    async fn create(
+        &self,
+        manager: &Manager,
+        predecessor: Predecessor<'_>,
+        mut new: ResourceState,
+    ) -> Attempt<Held> {
+        (new.created, new.modified) = (now(), now());
+        let provider = match manager {
+            Manager::Nobody => return self.record(Vec::new(), predecessor, new).await,
+            Manager::Itself(_) => {
+                new.id = if self.preview() {
+                    tagged::UNKNOWN.into()
+                } else {
+                    uuid::Uuid::new_v4().to_string()
+                };
+                new.outputs = configuration(&new.inputs);
+                return self.record(Vec::new(), predecessor, new).await;
+            }
+            Manager::Provider(provider) => provider,
+        };
+        let intent = self.begin(OperationKind::Creating, &new).await?;
+        let request = CreateRequest {
+            urn: new.urn.clone(),
+            inputs: new.inputs.clone(),
+            timeout: new.custom_timeouts.create,
+            preview: self.preview(),
+        };
+        let answer = provider.create(request).await.and_then(|object| {
+            if object.id.is_empty() && !self.preview() {
+                return Err(ProviderError::Lost("the provider returned no ID from Create".into()));
+            }
+            Ok(object)
+        });
+        self.conclude(intent, OperationKind::Creating, answer, predecessor, new).await
+    }
+
+    async fn update(&self, manager: &Manager, old: &Held, mut new: ResourceState) -> Attempt<Held> {
+        new.modified = now();
+        let provider = match manager {
+            Manager::Provider(provider) => provider,
+            Manager::Nobody if new.custom => {
+                new.outputs.clear();
+                return self.keep(manager, old, new).await;
+            }
+            _ => return self.keep(manager, old, new).await,
+        };
+        let intent = self.begin(OperationKind::Updating, &new).await?;
+        let request = UpdateRequest {
+            change: diff_request(&old.state, &new),
+            timeout: new.custom_timeouts.update,
+            preview: self.preview(),
+        };
+        let answer = provider.update(request).await;
+        let answer = answer.map(|outputs| Object { id: new.id.clone(), outputs, inputs: None });
+        self.conclude(intent, OperationKind::Updating, answer, Predecessor::Continued(old), new)
+            .await
+    }
+
+    /// Makes the intent to call a provider durable.
+    pub(crate) async fn begin(
+        &self,
+        kind: OperationKind,
+        state: &ResourceState,
+    ) -> Attempt<Intent> {
+        let operation = self.ledger().next_operation();
+        let intent = PendingOperation::new(kind, Arc::new(state.clone()));
+        let begun = self.commit(vec![Change::Begin { operation, intent }]).await;
+        if begun.is_err() {
+            self.journal.note(vec![Change::End { operation }]);
+        }
+        begun.map(|()| Intent(operation))
+    }
+
+    /// Records what came of a create or an update, be it an object that is not ready.
+    async fn conclude(
+        &self,
+        intent: Intent,
+        kind: OperationKind,
+        answer: Result<Object, ProviderError>,
+        predecessor: Predecessor<'_>,
+        mut new: ResourceState,
+    ) -> Attempt<Held> {
+        let (object, failure) = match answer {
+            Ok(object) => (object, None),
+            Err(error) => match &error {
+                ProviderError::Partial { object, reasons }
+                    if !object.id.is_empty() || !new.id.is_empty() =>
+                {
+                    self.stop_for_failure();
+                    self.reporter.conceal(object.outputs.values());
+                    new.init_errors =
+                        reasons.iter().map(|text| self.reporter.redact(text)).collect();
+                    if new.init_errors.is_empty() {
+                        new.init_errors.push("the object is not ready".into());
+                    }
+                    ((**object).clone(), Some(self.provider_failure(&new.urn, &error)))
+                }
+                _ => return Err(self.abandon(intent, kind, &new, &error).await),
+            },
+        };
+        if new.id.is_empty() {
+            new.id = object.id;
+        }
+        new.outputs = object.outputs;
+        let mut record = vec![intent.end()];
+        if let Predecessor::Continued(old) = predecessor {
+            record.extend(self.ledger().settle_pending(&old.state));
+            if failure.is_some() {
+                // The next diff must still see what the update was meant to change.
+                let wanted = std::mem::replace(&mut new.inputs, old.state.inputs.clone());
+                secrecy::carry(&wanted, &mut new.inputs);
+                secrecy::carry(&wanted, &mut new.outputs);
+            }
+        }
+        let current = self.record(record, predecessor, new).await?;
+        failure.map_or(Ok(current), |failure| Err(failure.into()))
+    }
+
+    /// Ends an intent that had no effect. One whose effect is unknown stays pending.
+    pub(crate) async fn abandon(
+        &self,
+        intent: Intent,
+        kind: OperationKind,
+        state: &ResourceState,
+        error: &ProviderError,
+    ) -> Halt {
+        self.stop_for_failure();
+        let failure = self.provider_failure(&state.urn, error);
+        match (error, kind) {
+            (ProviderError::Lost(_), _) if self.preview() => failure.into(),
+            (ProviderError::Lost(_), OperationKind::Creating) => {
+                failure.help(format!("the create may have happened: {SETTLE_CREATE}")).into()
+            }
+            (ProviderError::Lost(_), _) => {
+                failure.help("the change may have happened: run `cairn refresh` to find out").into()
+            }
+            _ => {
+                // A journal that fails says so itself.
+                self.commit(vec![intent.end()]).await.ok();
+                failure.into()
+            }
+        }
+    }
+
+    /// Adds `new` to the state, together with `record` and what follows for its predecessor.
+    pub(crate) async fn record(
+        &self,
+        mut record: Record,
+        predecessor: Predecessor<'_>,
+        mut new: ResourceState,
+    ) -> Attempt<Held> {
+        secrecy::mark_outputs(&mut new);
+        self.reporter.conceal(new.values());
+        if let Predecessor::Continued(old) = predecessor
+            && record.is_empty()
+            && *old.state == new
+        {
+            let record = vec![Change::Keep { entry: old.entry }];
+            self.ledger().apply(&record);
+            self.journal.note(record);
+            return Ok(old.clone());
+        }
+        match predecessor {
+            Predecessor::None => {}
+            // Entries that wait for deletion may still need a provider that was deleted ahead.
+            Predecessor::Replaced(old)
+                if !old.state.pending_replacement || old.state.urn.is_provider() =>
+            {
+                record.push(old.set(ResourceState { delete: true, ..(*old.state).clone() }));
+                self.ledger().set_status(old.entry, Status::Superseded);
+            }
+            Predecessor::Replaced(old) | Predecessor::Continued(old) => {
+                record.push(Change::Remove(old.reference()));
+            }
+        }
+        if let Predecessor::Replaced(old) | Predecessor::Continued(old) = predecessor
+            && old.state.urn != new.urn
+        {
+            record.push(Change::Rename { from: old.state.urn.clone(), to: new.urn.clone() });
+        }
+        let state = Arc::new(new);
+        let entry = self.ledger().add(state.clone(), Status::Current);
+        record.push(Change::Add { entry, resource: state.clone() });
+        self.commit(record).await?;
+        Ok(Held { entry, state })
+    }
+}

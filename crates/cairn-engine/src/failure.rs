@@ -1,0 +1,57 @@
+//! Why work on a resource ended early.
+
+use cairn_model::{Diagnostic, Urn, package_of};
+use cairn_provider::{CheckFailure, ProviderError};
+
+use crate::run::Run;
+
+#[derive(Debug)]
+pub(crate) enum Halt {
+    /// The run is stopping, or something that this work needs has failed and said why.
+    Skipped,
+    /// A failure that ends the run.
+    Failed(Box<Diagnostic>),
+    /// A failure that holds back only this resource and its dependents.
+    Blocked(Box<Diagnostic>),
+}
+
+pub(crate) type Attempt<T = ()> = Result<T, Halt>;
+
+impl From<Diagnostic> for Halt {
+    fn from(diagnostic: Diagnostic) -> Self {
+        Self::Failed(Box::new(diagnostic))
+    }
+}
+
+pub(crate) const SETTLE_CREATE: &str = "look for the object at its provider and delete it if it \
+    exists, then run `cairn refresh --clear-pending-creates`";
+
+impl Run {
+    pub(crate) fn provider_failure(&self, urn: &Urn, error: &ProviderError) -> Diagnostic {
+        let diagnostic = Diagnostic::error(self.reporter.redact(&error.to_string())).about(urn);
+        match error {
+            ProviderError::Failed(_) => diagnostic,
+            ProviderError::Partial { .. } => {
+                diagnostic.help("the object exists and is in state; the next `cairn up` updates it")
+            }
+            ProviderError::Lost(_) => diagnostic
+                .help("see the provider's output for the cause, then run the command again"),
+            ProviderError::MissingKeys(keys) => {
+                let package = package_of(urn.type_token());
+                let line = |(key, description): &(String, String)| {
+                    let name = key.rsplit(':').next().unwrap_or(key);
+                    format!("\n  cairn config set {package}:{name} VALUE   # {description}")
+                };
+                diagnostic.help(format!("set:{}", keys.iter().map(line).collect::<String>()))
+            }
+        }
+    }
+
+    pub(crate) fn describe_failures(&self, failures: &[CheckFailure]) -> String {
+        let line = |failure: &CheckFailure| match failure.property.as_str() {
+            "" => failure.reason.clone(),
+            property => format!("property `{property}`: {}", failure.reason),
+        };
+        self.reporter.redact(&failures.iter().map(line).collect::<Vec<_>>().join("\n"))
+    }
+}

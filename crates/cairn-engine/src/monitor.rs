@@ -1,0 +1,177 @@
+//! The engine as a program sees it.
+
+use std::sync::Arc;
+
+use cairn_model::{Diagnostic, PropertyMap, ResourceState, Urn, Value};
+use cairn_provider::{
+    Goal, Invocation, InvocationResult, InvokeRequest, Monitor, MonitorError, ProviderError,
+    Registered, async_trait,
+};
+
+use crate::failure::{Attempt, Halt};
+use crate::ledger::Progress;
+use crate::run::{Run, lock};
+use crate::{Event, builtin, secrecy};
+
+pub(crate) struct RunMonitor(pub Arc<Run>);
+
+impl RunMonitor {
+    async fn serve<T: Send + 'static>(
+        &self,
+        work: impl Future<Output = Result<T, MonitorError>> + Send + 'static,
+    ) -> Result<T, MonitorError> {
+        if self.0.stop.is_cancelled() {
+            return Err(MonitorError::Stopped);
+        }
+        let answer = self.0.spawn(work).await.filter(|_| !self.0.stop.is_cancelled());
+        answer.unwrap_or(Err(MonitorError::Stopped))
+    }
+}
+
+#[async_trait]
+impl Monitor for RunMonitor {
+    async fn register_resource(&self, goal: Goal) -> Result<Registered, MonitorError> {
+        let run = self.0.clone();
+        self.serve(async move { run.register(goal).await }).await
+    }
+
+    async fn read_resource(
+        &self,
+        goal: Goal,
+        id: Option<String>,
+    ) -> Result<Registered, MonitorError> {
+        let run = self.0.clone();
+        self.serve(async move { run.read(goal, id).await }).await
+    }
+
+    async fn register_outputs(&self, urn: Urn, outputs: PropertyMap) -> Result<(), MonitorError> {
+        let run = self.0.clone();
+        self.serve(async move {
+            if let Err(halt) = run.accept_outputs(&urn, outputs).await {
+                run.report(&urn, halt);
+            }
+            Ok(())
+        })
+        .await
+    }
+
+    async fn invoke(&self, invocation: Invocation) -> Result<InvocationResult, MonitorError> {
+        let run = self.0.clone();
+        self.serve(async move {
+            run.invoke(invocation).await.unwrap_or_else(|halt| {
+                if let Halt::Failed(diagnostic) | Halt::Blocked(diagnostic) = halt {
+                    run.abort(*diagnostic);
+                }
+                Ok(InvocationResult::Unknown)
+            })
+        })
+        .await
+    }
+
+    fn abort(&self, reason: Diagnostic) {
+        if !self.0.stop.is_cancelled() {
+            self.0.abort(reason);
+        }
+    }
+}
+
+impl Run {
+    async fn accept_outputs(&self, urn: &Urn, outputs: PropertyMap) -> Attempt {
+        self.reporter.conceal(outputs.values());
+        crate::declare::check_depth(&outputs)?;
+        let outputs = self.hash_assets(outputs).await?;
+        if urn.is_stack() {
+            *lock(&self.exports) = Some((urn.clone(), outputs));
+            return Ok(());
+        }
+        self.store_outputs(urn, outputs).await.map(drop)
+    }
+
+    /// Stores a component's outputs, and returns the old and the new. One that is unknown
+    /// because its resource failed keeps its last value.
+    async fn store_outputs(
+        &self,
+        urn: &Urn,
+        mut outputs: PropertyMap,
+    ) -> Attempt<(PropertyMap, PropertyMap)> {
+        let progress = self.ledger().declarations.get(urn).map(|declared| declared.progress);
+        let component = match progress {
+            Some(Progress::Done { entry }) => Some(self.ledger().held(entry)),
+            Some(Progress::Failed) => return Err(Halt::Skipped),
+            _ => None,
+        };
+        let component = component.filter(|held| !held.state.custom).ok_or_else(|| {
+            Diagnostic::error("outputs were registered for something that is not a component")
+        })?;
+        let old = &component.state.outputs;
+        if !self.preview() {
+            let known = |(key, value): (String, Value)| {
+                let value = if value.contains_unknowns() { old.get(&key)?.clone() } else { value };
+                Some((key, value))
+            };
+            outputs = outputs.into_iter().filter_map(known).collect();
+        }
+        let mut state = ResourceState { outputs, ..(*component.state).clone() };
+        secrecy::mark_outputs(&mut state);
+        let outputs = state.outputs.clone();
+        if *old != outputs {
+            self.commit(vec![component.set(state)]).await?;
+        }
+        Ok((old.clone(), outputs))
+    }
+
+    /// A program that failed exports only some outputs, so the others keep their values.
+    pub(crate) async fn publish_exports(&self) {
+        let Some((urn, mut outputs)) = lock(&self.exports).take() else { return };
+        if !self.is_clean() {
+            let root = self.ledger().current(&urn);
+            for (key, value) in root.iter().flat_map(|root| &root.state.outputs) {
+                outputs.entry(key.clone()).or_insert_with(|| value.clone());
+            }
+        }
+        match self.store_outputs(&urn, outputs).await {
+            Ok((old, new)) => {
+                self.summary().outputs_changed = Value::changed_keys(&old, &new).next().is_some();
+                self.reporter.send(Event::StackOutputs { old, new });
+            }
+            Err(halt) => self.report(&urn, halt),
+        }
+    }
+
+    async fn invoke(&self, call: Invocation) -> Attempt<Result<InvocationResult, MonitorError>> {
+        let Invocation { token, arguments, provider, parent, plugin } = call;
+        self.reporter.conceal(arguments.values());
+        let provider = provider.or_else(|| self.heritage(parent.as_ref()?)?.provider_for(&token));
+        let provider = self.resolve_provider(&token, provider, &plugin).await?;
+        if token == builtin::GET_RESOURCE {
+            return Ok(self.get_resource(&arguments));
+        }
+        let Some(provider) = self.configured(&provider).await? else {
+            return Ok(Ok(InvocationResult::Unknown));
+        };
+        if arguments.values().any(Value::contains_unknowns) {
+            return Ok(Ok(InvocationResult::Unknown));
+        }
+        let arguments = self.hash_assets(arguments).await?;
+        let request = InvokeRequest {
+            token: token.clone(),
+            arguments: arguments.clone(),
+            preview: self.preview(),
+        };
+        let reason = match provider.invoke(request).await {
+            Ok(mut invoked) if invoked.failures.is_empty() => {
+                secrecy::carry(&arguments, &mut invoked.result);
+                self.reporter.conceal(invoked.result.values());
+                return Ok(Ok(InvocationResult::Known(invoked.result)));
+            }
+            Ok(invoked) => self.describe_failures(&invoked.failures),
+            // A program that took this for "not found" would go on to declare the wrong things.
+            Err(error @ ProviderError::Lost(_)) => {
+                let reason = self.reporter.redact(&error.to_string());
+                return Err(Diagnostic::error(format!("`{token}` got no answer: {reason}")).into());
+            }
+            Err(error) => self.reporter.redact(&error.to_string()),
+        };
+        Ok(Err(MonitorError::Function(format!("invocation of {token} failed: {reason}"))))
+    }
+}

@@ -1,0 +1,95 @@
+//! Reading an object that the stack does not manage.
+
+use std::sync::Arc;
+
+use cairn_model::{Diagnostic, Diff, PropertyMap, Value};
+use cairn_provider::{Goal, MonitorError, Outcome, ReadRequest, Registered};
+
+use crate::declare::Declared;
+use crate::execute::{Predecessor, continue_from, now};
+use crate::failure::Attempt;
+use crate::ledger::Held;
+use crate::run::Run;
+use crate::{Op, Reason, Step};
+
+impl Run {
+    pub(crate) async fn read(
+        &self,
+        goal: Goal,
+        id: Option<String>,
+    ) -> Result<Registered, MonitorError> {
+        self.declare(Goal { custom: true, ..goal }, |declared| self.look_up(declared, id)).await
+    }
+
+    async fn look_up(&self, declared: Declared, id: Option<String>) -> Attempt<(Held, Outcome)> {
+        let Declared { wanted: mut new, old, .. } = declared;
+        if id.is_none() && !self.preview() {
+            return Err(self.unknown_input());
+        }
+        let provider = self.provider_of(&new).await?;
+        (new.external, new.protect, new.retain_on_delete, new.deleted_with) =
+            (true, false, false, None);
+        (new.created, new.modified) = (now(), now());
+        let step = Step {
+            op: Op::Read,
+            reason: Reason::Requested,
+            urn: new.urn.clone(),
+            old: old.as_ref().map(|old| old.state.clone()),
+            new: Some(Arc::new(new.clone())),
+            diff: Diff::default(),
+        };
+        let _permit = self.permit().await?;
+        let work = async {
+            let known = !new.inputs.values().any(Value::contains_unknowns);
+            let mut found = None;
+            if let (Some(provider), Some(id), true) = (provider, &id, known) {
+                let request = ReadRequest {
+                    urn: new.urn.clone(),
+                    id: id.clone(),
+                    inputs: PropertyMap::new(),
+                    outputs: new.inputs.clone(),
+                    timeout: new.custom_timeouts.read,
+                };
+                let answer = provider.read(request).await;
+                let object = answer.map_err(|error| self.provider_failure(&new.urn, &error))?;
+                found = Some(object.ok_or_else(|| {
+                    Diagnostic::error(
+                        self.reporter.redact(&format!("resource '{id}' does not exist")),
+                    )
+                    .help("check the ID, and the account or region of the provider")
+                })?);
+            }
+            let outcome = if found.is_some() { Outcome::Done } else { Outcome::Planned };
+            let found = found.unwrap_or_default();
+            let is_old = |old: &Held| [id.as_ref(), Some(&found.id)].contains(&Some(&old.state.id));
+            let predecessor = match &old {
+                None => Predecessor::None,
+                // Reading the very object that was managed lets go of it.
+                Some(old) if old.state.external || is_old(old) => {
+                    continue_from(&old.state, &mut new);
+                    Predecessor::Continued(old)
+                }
+                Some(old) if old.state.protect => {
+                    return Err(Diagnostic::error(
+                        "it is protected, and reading another object in its place would delete it",
+                    )
+                    .help("declare it with `protect` set to false and run `cairn up` first")
+                    .into());
+                }
+                Some(old) => Predecessor::Replaced(old),
+            };
+            (new.id, new.outputs) = (found.id, found.outputs);
+            Ok((self.record(Vec::new(), predecessor, new).await?, outcome))
+        };
+        let replaces = |current: &Held| {
+            old.as_ref().is_some_and(|old| !old.state.external && old.state.id != current.state.id)
+        };
+        let (current, outcome) = self
+            .step(step.clone(), work, |step, (current, _)| step.new = Some(current.state.clone()))
+            .await?;
+        if replaces(&current) {
+            self.mention(Step { op: Op::Replace, reason: Reason::KindChanged, ..step }).await?;
+        }
+        Ok((current, outcome))
+    }
+}

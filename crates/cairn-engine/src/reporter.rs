@@ -1,0 +1,109 @@
+//! Sends events, keeping known secrets out of text that came from programs and providers.
+
+use std::collections::BTreeSet;
+use std::sync::{Arc, Mutex, PoisonError};
+
+use cairn_model::{Diagnostic, Severity, Urn, Value};
+use cairn_provider::Logger;
+
+use crate::Event;
+
+/// Shorter secrets would mask ordinary words.
+const SHORTEST_MASKED: usize = 4;
+
+/// Longer secrets are masked piece by piece, so that they cost no more to search for.
+const PIECE_CHARS: usize = 4096;
+
+pub struct Reporter {
+    sink: Box<dyn Fn(Event) + Send + Sync>,
+    debug: bool,
+    secrets: Mutex<BTreeSet<String>>,
+}
+
+impl Reporter {
+    pub fn new(debug: bool, sink: impl Fn(Event) + Send + Sync + 'static) -> Arc<Self> {
+        Arc::new(Self { sink: Box::new(sink), debug, secrets: Mutex::default() })
+    }
+
+    pub fn send(&self, event: Event) {
+        (self.sink)(event);
+    }
+
+    /// Masks, from now on, the strings inside the secrets among `values`.
+    pub fn conceal<'a>(&self, values: impl IntoIterator<Item = &'a Value>) {
+        values.into_iter().for_each(|value| self.learn(value, false));
+    }
+
+    fn learn(&self, value: &Value, secret: bool) {
+        match value {
+            Value::Secret(inner) => self.learn(inner.expose(), true),
+            Value::Array(items) => items.iter().for_each(|item| self.learn(item, secret)),
+            Value::Object(members) => members.values().for_each(|item| self.learn(item, secret)),
+            Value::String(text) if secret => {
+                let mut secrets = self.secrets.lock().unwrap_or_else(PoisonError::into_inner);
+                // Output arrives line by line, and often quoted.
+                for mut line in text.lines().map(str::trim) {
+                    while line.len() >= SHORTEST_MASKED {
+                        let (piece, rest) = line.split_at(line.floor_char_boundary(PIECE_CHARS));
+                        secrets.insert(piece.replace('\\', "\\\\").replace('"', "\\\""));
+                        secrets.insert(piece.to_owned());
+                        line = rest;
+                    }
+                }
+            }
+            _ => {}
+        }
+    }
+
+    /// The text with every known secret masked, overlapping ones too.
+    pub fn redact(&self, text: &str) -> String {
+        let secrets = self.secrets.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut spans: Vec<_> = secrets
+            .iter()
+            .filter(|secret| secret.len() <= text.len())
+            .flat_map(|secret| text.match_indices(secret.as_str()))
+            .map(|(start, found)| (start, start + found.len()))
+            .collect();
+        spans.sort_unstable();
+        let mut redacted = String::new();
+        let mut copied = 0;
+        for (start, end) in spans {
+            if start > copied || redacted.is_empty() {
+                redacted.push_str(&text[copied..start]);
+                redacted.push_str("[secret]");
+            }
+            copied = copied.max(end);
+        }
+        redacted + &text[copied..]
+    }
+}
+
+impl Logger for Reporter {
+    fn log(&self, mut diagnostic: Diagnostic) {
+        if self.debug || diagnostic.severity > Severity::Debug {
+            diagnostic.message = self.redact(&diagnostic.message);
+            self.send(Event::Diagnostic(diagnostic));
+        }
+    }
+
+    fn status(&self, urn: &Urn, message: &str) {
+        self.send(Event::Status { urn: urn.clone(), message: self.redact(message) });
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn overlapping_quoted_and_multi_line_secrets_are_masked() {
+        let reporter = Reporter::new(false, |_| {});
+        let secrets = ["abcdef", "defghi", "say \"hi\"", "line one\nline two"];
+        reporter.conceal(&secrets.map(|text| Value::from(text).into_secret()));
+        reporter.conceal([&Value::from("public")]);
+        assert_eq!(
+            reporter.redact(r#"abcdefghi, public, "say \"hi\"", line two."#),
+            r#"[secret], public, "[secret]", [secret]."#
+        );
+    }
+}

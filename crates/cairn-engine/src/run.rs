@@ -1,0 +1,229 @@
+//! What the tasks of one run share, and how they report, record and stop.
+
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use cairn_model::journal::Record;
+use cairn_model::{Diagnostic, PropertyMap, Urn, Value};
+use tokio::sync::{Notify, Semaphore, SemaphorePermit};
+use tokio_util::sync::CancellationToken;
+use tokio_util::task::TaskTracker;
+
+use crate::failure::{Attempt, Halt};
+use crate::ledger::Ledger;
+use crate::providers::Providers;
+use crate::{
+    Deployment, Ending, Event, Host, Interrupt, Journal, Reporter, Settings, Step, Summary,
+};
+
+pub(crate) struct Run {
+    pub settings: Settings,
+    pub host: Arc<dyn Host>,
+    pub reporter: Arc<Reporter>,
+    pub journal: Arc<dyn Journal>,
+    pub providers: Providers,
+    /// Cancelled when no further step may start.
+    pub stop: CancellationToken,
+    /// The stack's outputs wait here until it is known how the program ended.
+    pub exports: Mutex<Option<(Urn, PropertyMap)>>,
+    interrupt: Interrupt,
+    tasks: TaskTracker,
+    calls: Semaphore,
+    ledger: Mutex<Ledger>,
+    claims_changed: Notify,
+    summary: Mutex<Summary>,
+}
+
+pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+impl Run {
+    pub(crate) fn new(deployment: &Deployment) -> Arc<Self> {
+        let Deployment { settings, base, host, reporter, journal, interrupt } = deployment;
+        reporter.conceal(base.resources.iter().flat_map(|resource| resource.values()));
+        for entry in settings.program.config.values() {
+            reporter.conceal([entry.structure.as_ref().unwrap_or(&entry.text)]);
+        }
+        Arc::new(Self {
+            settings: settings.clone(),
+            host: host.clone(),
+            reporter: reporter.clone(),
+            journal: journal.clone(),
+            providers: Providers::new(base),
+            stop: interrupt.finish.child_token(),
+            exports: Mutex::default(),
+            interrupt: interrupt.clone(),
+            tasks: TaskTracker::new(),
+            calls: Semaphore::new(settings.program.parallel.clamp(1, Semaphore::MAX_PERMITS)),
+            ledger: Mutex::new(Ledger::new(base)),
+            claims_changed: Notify::new(),
+            summary: Mutex::default(),
+        })
+    }
+
+    pub(crate) fn preview(&self) -> bool {
+        self.settings.program.preview
+    }
+
+    pub(crate) fn ledger(&self) -> MutexGuard<'_, Ledger> {
+        lock(&self.ledger)
+    }
+
+    pub(crate) fn summary(&self) -> MutexGuard<'_, Summary> {
+        lock(&self.summary)
+    }
+
+    /// Retries `claim` whenever another task gives up a claim.
+    pub(crate) async fn claim_when_free<T>(
+        &self,
+        mut claim: impl FnMut(&mut Ledger) -> Attempt<Option<T>>,
+    ) -> Attempt<T> {
+        loop {
+            let changed = self.claims_changed.notified();
+            if let Some(claimed) = claim(&mut self.ledger())? {
+                return Ok(claimed);
+            }
+            self.stop.run_until_cancelled(changed).await.ok_or(Halt::Skipped)?;
+        }
+    }
+
+    pub(crate) fn release_claims(&self, release: impl FnOnce(&mut Ledger)) {
+        release(&mut self.ledger());
+        self.claims_changed.notify_waiters();
+    }
+
+    /// Runs `work` to its end even if the caller goes away. Only an abandoned run cuts it short.
+    pub(crate) fn spawn<T: Send + 'static, F: Future<Output = T> + Send + 'static>(
+        self: &Arc<Self>,
+        work: F,
+    ) -> impl Future<Output = Option<T>> + Send + 'static + use<T, F> {
+        let abandon = self.interrupt.abandon.clone();
+        let run = self.clone();
+        let guarded = futures::FutureExt::catch_unwind(std::panic::AssertUnwindSafe(work));
+        let task = self.tasks.spawn(async move {
+            let outcome = abandon.run_until_cancelled(guarded).await?;
+            if outcome.is_err() {
+                run.abort(
+                    Diagnostic::error("Cairn met a fault of its own").help("please report it"),
+                );
+            }
+            outcome.ok()
+        });
+        async move { task.await.ok().flatten() }
+    }
+
+    /// Waits until no task is running.
+    pub(crate) async fn drain(&self) {
+        self.tasks.close();
+        self.tasks.wait().await;
+    }
+
+    /// Leave to call a provider, refused once the run is stopping.
+    pub(crate) async fn permit(&self) -> Attempt<SemaphorePermit<'_>> {
+        match self.stop.run_until_cancelled(self.calls.acquire()).await {
+            Some(Ok(permit)) if !self.stop.is_cancelled() => Ok(permit),
+            _ => Err(Halt::Skipped),
+        }
+    }
+
+    /// Returns once the record is durable.
+    pub(crate) async fn commit(&self, record: Record) -> Attempt {
+        self.ledger().apply(&record);
+        let Err(error) = self.journal.commit(record).await else { return Ok(()) };
+        // Every task in flight meets the same error.
+        if !self.stop.is_cancelled() {
+            self.abort(Diagnostic::error(error.0));
+        }
+        self.summary().ending = Ending::Failed;
+        Err(Halt::Skipped)
+    }
+
+    pub(crate) async fn hash_assets(&self, properties: PropertyMap) -> Attempt<PropertyMap> {
+        let is_asset = |value: &Value| matches!(value, Value::Asset(_) | Value::Archive(_));
+        if !properties.values().any(|value| value.any(&is_asset)) {
+            return Ok(properties);
+        }
+        let _permit = self.permit().await?;
+        Ok(self.host.hash_assets(properties).await?)
+    }
+
+    /// Announces `step`, does `work`, and announces how it went.
+    pub(crate) async fn step<T>(
+        &self,
+        step: Step,
+        work: impl Future<Output = Attempt<T>>,
+        finish: impl FnOnce(&mut Step, &T),
+    ) -> Attempt<T> {
+        let step = Arc::new(step);
+        self.reporter.send(Event::Started(step.clone()));
+        let outcome = work.await;
+        match &outcome {
+            Ok(result) => {
+                let mut step = Arc::unwrap_or_clone(step);
+                finish(&mut step, result);
+                if step.op.is_logical() && !step.urn.is_default_provider() {
+                    *self.summary().counts.entry(step.op).or_default() += 1;
+                }
+                self.reporter.send(Event::Finished(Arc::new(step)));
+            }
+            Err(_) => self.reporter.send(Event::Failed(step)),
+        }
+        outcome
+    }
+
+    /// Announces a step that needs no work.
+    pub(crate) async fn mention(&self, step: Step) -> Attempt {
+        self.step(step, async { Ok(()) }, |_, ()| {}).await
+    }
+
+    pub(crate) fn tell(&self, diagnostic: Diagnostic) {
+        self.reporter.send(Event::Diagnostic(diagnostic));
+    }
+
+    /// Reports why work on `urn` ended early, and stops the run if that calls for it.
+    pub(crate) fn report(&self, urn: &Urn, halt: Halt) {
+        let about = |diagnostic: Diagnostic| match diagnostic.urn {
+            Some(_) => diagnostic,
+            None => diagnostic.about(urn),
+        };
+        match halt {
+            Halt::Skipped => {}
+            Halt::Blocked(diagnostic) => self.fail(about(*diagnostic)),
+            Halt::Failed(diagnostic) => {
+                self.stop_for_failure();
+                self.fail(about(*diagnostic));
+            }
+        }
+    }
+
+    pub(crate) fn stop_for_failure(&self) {
+        self.stop.cancel();
+    }
+
+    pub(crate) fn fail(&self, diagnostic: Diagnostic) {
+        self.summary().ending = Ending::Failed;
+        self.tell(diagnostic);
+    }
+
+    pub(crate) fn abort(&self, diagnostic: Diagnostic) {
+        self.stop.cancel();
+        self.fail(diagnostic);
+    }
+
+    /// Whether nothing has failed and nobody has asked to stop.
+    pub(crate) fn is_clean(&self) -> bool {
+        !self.stop.is_cancelled() && self.summary().ending == Ending::Succeeded
+    }
+
+    pub(crate) async fn finish(&self) -> Summary {
+        self.drain().await;
+        // A program that is still connected must not start anything more.
+        self.stop.cancel();
+        self.providers.clear();
+        let mut summary = self.summary().clone();
+        if self.interrupt.is_requested() {
+            summary.ending = Ending::Interrupted;
+        }
+        summary
+    }
+}

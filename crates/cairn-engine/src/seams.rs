@@ -1,0 +1,84 @@
+//! What the engine is given.
+
+use std::sync::Arc;
+
+use cairn_model::journal::Record;
+use cairn_model::{Diagnostic, PropertyMap};
+use cairn_provider::{ProgramInfo, Provider, async_trait};
+use futures::future::BoxFuture;
+use tokio_util::sync::CancellationToken;
+
+#[derive(Clone, Debug, Default)]
+pub struct Settings {
+    pub program: ProgramInfo,
+    /// The source of every resource's random seed. A preview and its update share it.
+    pub seed: [u8; 32],
+    /// Types whose IDs do not identify an object, so that two entries may share one.
+    pub shared_id_types: Vec<String>,
+}
+
+#[derive(Clone, Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct JournalError(pub String);
+
+/// Durable memory of a run. Records take effect in the order of the calls.
+pub trait Journal: Send + Sync {
+    /// Resolves once this record and all before it are durable.
+    fn commit(&self, record: Record) -> BoxFuture<'static, Result<(), JournalError>>;
+
+    /// Queues a record that changes nothing by itself, to go out with the next commit.
+    fn note(&self, record: Record);
+}
+
+/// The journal of a preview.
+pub struct NoJournal;
+
+impl Journal for NoJournal {
+    fn commit(&self, _: Record) -> BoxFuture<'static, Result<(), JournalError>> {
+        Box::pin(std::future::ready(Ok(())))
+    }
+
+    fn note(&self, _: Record) {}
+}
+
+/// The machine that a deployment runs on.
+#[async_trait]
+pub trait Host: Send + Sync {
+    /// A new, unconfigured provider. An empty version means any.
+    async fn start_provider(
+        &self,
+        package: &str,
+        version: &str,
+    ) -> Result<Arc<dyn Provider>, Diagnostic>;
+
+    /// Fills in the hash of every asset and archive.
+    async fn hash_assets(&self, properties: PropertyMap) -> Result<PropertyMap, Diagnostic>;
+
+    /// The outputs of another stack.
+    async fn stack_outputs(&self, name: &str) -> Result<PropertyMap, Diagnostic>;
+}
+
+/// A request from outside to end the run.
+#[derive(Clone, Debug, Default)]
+pub struct Interrupt {
+    pub(crate) finish: CancellationToken,
+    pub(crate) abandon: CancellationToken,
+}
+
+impl Interrupt {
+    /// The first call lets running steps finish. The second abandons them, so they stay pending.
+    pub fn escalate(&self) {
+        if self.finish.is_cancelled() {
+            self.abandon.cancel();
+        }
+        self.finish.cancel();
+    }
+
+    pub fn is_requested(&self) -> bool {
+        self.finish.is_cancelled()
+    }
+
+    pub async fn requested(&self) {
+        self.finish.cancelled().await;
+    }
+}
