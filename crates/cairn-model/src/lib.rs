@@ -15,6 +15,7 @@ mod snapshot;
 pub mod tagged;
 mod urn;
 mod value;
+mod version;
 
 pub use asset::{Archive, ArchiveMember, ArchiveSource, Asset, AssetSource};
 pub use config::{Config, ConfigEntry};
@@ -26,12 +27,10 @@ pub use resource::{ResourceState, Timeouts, UnknownFields};
 pub use snapshot::{OperationKind, PendingOperation, Snapshot};
 pub use urn::{PROVIDER_TYPE_PREFIX, ProviderRef, STACK_TYPE, Urn, UrnError, package_of};
 pub use value::{PropertyMap, ResourceRef, Secret, Value};
+pub use version::{PULUMI_VERSION, require_pulumi_version};
 
 /// The deepest nesting of a value. A checkpoint adds 7 levels and its parser stops at 128.
 pub const MAX_DEPTH: usize = 120;
 
 /// The largest message or document in bytes, the same as the Pulumi SDKs' own limit.
 pub const MAX_BYTES: usize = 400 * 1024 * 1024;
-
-/// The Pulumi release whose behaviour Cairn follows, as shown to programs that demand a version.
-pub const PULUMI_VERSION: &str = "3.259.0";

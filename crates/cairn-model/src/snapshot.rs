@@ -1,5 +1,6 @@
 //! The state of a whole stack at one moment.
 
+use std::collections::{HashMap, HashSet};
 use std::fmt;
 use std::sync::Arc;
 
@@ -56,6 +57,43 @@ impl Snapshot {
     /// The resource that holds the stack's outputs.
     pub fn root(&self) -> Option<&Arc<ResourceState>> {
         self.resources.iter().find(|resource| resource.urn.is_stack() && !resource.delete)
+    }
+
+    /// Forgets references to resources that have no entry.
+    pub fn drop_dangling_references(&mut self) {
+        let urns: HashSet<_> = self.resources.iter().map(|resource| resource.urn.clone()).collect();
+        for resource in &mut self.resources {
+            if resource.references().any(|urn| !urns.contains(urn)) {
+                Arc::make_mut(resource).rewrite_references(|urn| urns.get(urn).cloned());
+            }
+        }
+    }
+
+    /// Moves each entry that comes too late to just before the first that refers to it.
+    pub fn sort_dependencies_first(&mut self) {
+        let entries = std::mem::take(&mut self.resources);
+        let mut by_urn = HashMap::new();
+        let mut providers = HashMap::new();
+        for (at, resource) in entries.iter().enumerate().rev() {
+            by_urn.insert(&resource.urn, at);
+            if resource.urn.is_provider() {
+                providers.insert(resource.as_provider(), at);
+            }
+        }
+        let mut visited = vec![false; entries.len()];
+        let mut stack: Vec<_> = (0..entries.len()).rev().map(|at| (at, false)).collect();
+        while let Some((at, is_ready)) = stack.pop() {
+            if is_ready {
+                self.resources.push(entries[at].clone());
+            } else if !std::mem::replace(&mut visited[at], true) {
+                stack.push((at, true));
+                let provider =
+                    entries[at].provider.iter().filter_map(|provider| providers.get(provider));
+                let needed =
+                    entries[at].references().filter_map(|urn| by_urn.get(urn)).chain(provider);
+                stack.extend(needed.map(|at| (*at, false)));
+            }
+        }
     }
 
     /// Applies `change` to each input and output of every entry that has one to `select`.

@@ -1,0 +1,216 @@
+//! Pulumi's checkpoint and export formats.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use cairn_model::{
+    Diagnostic, PULUMI_VERSION, PendingOperation, ResourceState, Snapshot, UnknownFields,
+};
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+use sha2::{Digest, Sha256};
+
+use crate::StackName;
+
+/// Says that a journal extends this checkpoint. Pulumi refuses a feature that it does not know.
+const JOURNAL_FEATURE: &str = "cairnJournal";
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct SecretsProvider {
+    #[serde(rename = "type")]
+    pub kind: String,
+    #[serde(default)]
+    pub state: serde_json::Value,
+}
+
+/// All that a checkpoint holds.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct StackState {
+    pub snapshot: Snapshot,
+    pub secrets_provider: Option<SecretsProvider>,
+    manifest: UnknownFields,
+    /// What Cairn does not know of the file, of its checkpoint and of its deployment.
+    unknown_fields: [UnknownFields; 3],
+}
+
+#[derive(Serialize, Deserialize)]
+struct Versioned {
+    version: u32,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    features: Vec<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    checkpoint: Option<Checkpoint>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    deployment: Option<Deployment>,
+    #[serde(flatten)]
+    unknown_fields: UnknownFields,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Checkpoint {
+    #[serde(default)]
+    stack: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    latest: Option<Deployment>,
+    #[serde(flatten)]
+    unknown_fields: UnknownFields,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
+struct Deployment {
+    manifest: UnknownFields,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    secrets_providers: Option<SecretsProvider>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    resources: Option<Vec<Arc<ResourceState>>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pending_operations: Option<Vec<PendingOperation>>,
+    #[serde(flatten)]
+    unknown_fields: UnknownFields,
+}
+
+impl StackState {
+    /// The state, and whether it is marked as having a journal.
+    pub(crate) fn from_checkpoint(path: &Path, bytes: &[u8]) -> Result<(Self, bool), Diagnostic> {
+        let restore = format!(
+            "restore it from {}.bak or from the stack's history folder, or replace it with `cairn stack import`",
+            path.display()
+        );
+        let damaged = |cause: String| {
+            Diagnostic::error(format!("the checkpoint {} is damaged: {cause}", path.display()))
+                .help(&restore)
+        };
+        let file: Versioned = parse(bytes).map_err(damaged)?;
+        file.check_version()?;
+        let checkpoint = file.checkpoint.ok_or_else(|| damaged("it has no `checkpoint`".into()))?;
+        let mut state = Self::from(checkpoint.latest.unwrap_or_default());
+        state.unknown_fields[0] = file.unknown_fields;
+        state.unknown_fields[1] = checkpoint.unknown_fields;
+        Ok((state, file.features.iter().any(|feature| feature == JOURNAL_FEATURE)))
+    }
+
+    /// Reads what `stack export` wrote.
+    pub fn from_export(bytes: &[u8]) -> Result<Self, Diagnostic> {
+        let invalid = |cause: String| {
+            Diagnostic::error(format!("this is not an exported stack: {cause}"))
+                .help("give a file written by `cairn stack export` or `pulumi stack export`")
+        };
+        let file: Versioned = parse(bytes).map_err(invalid)?;
+        file.check_version()?;
+        Ok(file.deployment.ok_or_else(|| invalid("it has no `deployment`".into()))?.into())
+    }
+
+    pub(crate) fn to_checkpoint(
+        &self,
+        name: &StackName,
+        marked: bool,
+    ) -> Result<Vec<u8>, Diagnostic> {
+        let checkpoint = Checkpoint {
+            stack: name.to_string(),
+            latest: Some(self.deployment()).filter(|_| !self.manifest.is_empty()),
+            unknown_fields: self.unknown_fields[1].clone(),
+        };
+        let features = Vec::from_iter(marked.then(|| JOURNAL_FEATURE.to_owned()));
+        let unknown_fields = self.unknown_fields[0].clone();
+        to_json(&Versioned {
+            checkpoint: Some(checkpoint),
+            unknown_fields,
+            ..Versioned::new(features)
+        })
+    }
+
+    pub fn to_export(&self) -> Result<Vec<u8>, Diagnostic> {
+        let mut state = self.clone();
+        if state.manifest.is_empty() {
+            state.touch();
+        }
+        to_json(&Versioned { deployment: Some(state.deployment()), ..Versioned::new(Vec::new()) })
+    }
+
+    /// When the state was last written, if ever.
+    pub fn updated(&self) -> Option<jiff::Timestamp> {
+        self.manifest.get("time")?.as_str()?.parse().ok()
+    }
+
+    pub(crate) fn touch(&mut self) {
+        let version = format!("v{PULUMI_VERSION}");
+        self.manifest.insert("time".into(), json!(jiff::Timestamp::now().to_string()));
+        self.manifest.insert("magic".into(), json!(hash(version.as_bytes())));
+        self.manifest.insert("version".into(), json!(version));
+    }
+
+    fn deployment(&self) -> Deployment {
+        let Snapshot { resources, pending } = self.snapshot.clone();
+        Deployment {
+            manifest: self.manifest.clone(),
+            secrets_providers: self.secrets_provider.clone(),
+            resources: Some(resources).filter(|resources| !resources.is_empty()),
+            pending_operations: Some(pending).filter(|pending| !pending.is_empty()),
+            unknown_fields: self.unknown_fields[2].clone(),
+        }
+    }
+}
+
+impl From<Deployment> for StackState {
+    fn from(deployment: Deployment) -> Self {
+        Self {
+            snapshot: Snapshot {
+                resources: deployment.resources.unwrap_or_default(),
+                pending: deployment.pending_operations.unwrap_or_default(),
+            },
+            secrets_provider: deployment.secrets_providers,
+            manifest: deployment.manifest,
+            unknown_fields: [UnknownFields::new(), UnknownFields::new(), deployment.unknown_fields],
+        }
+    }
+}
+
+impl Versioned {
+    fn new(features: Vec<String>) -> Self {
+        let version = if features.is_empty() { 3 } else { 4 };
+        Self {
+            version,
+            features,
+            checkpoint: None,
+            deployment: None,
+            unknown_fields: UnknownFields::new(),
+        }
+    }
+
+    fn check_version(&self) -> Result<(), Diagnostic> {
+        if !(3..=4).contains(&self.version) {
+            let message =
+                format!("the state has format version {}; Cairn reads 3 and 4", self.version);
+            return Err(Diagnostic::error(message)
+                .help("run `pulumi refresh` once on older state, or upgrade Cairn for newer"));
+        }
+        match self.features.iter().find(|feature| *feature != JOURNAL_FEATURE) {
+            Some(feature) => Err(Diagnostic::unsupported(format!("the state feature `{feature}`"))),
+            None => Ok(()),
+        }
+    }
+}
+
+fn parse<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, String> {
+    match encoding_rs::UTF_8.decode(bytes) {
+        (text, _, false) => serde_json::from_str(&text).map_err(|error| error.to_string()),
+        _ => Err("it is not valid text".into()),
+    }
+}
+
+/// Indented as Pulumi does it, so that state kept in git shows small diffs across the two tools.
+pub(crate) fn to_json(value: &impl Serialize) -> Result<Vec<u8>, Diagnostic> {
+    let mut bytes = Vec::new();
+    let indent = serde_json::ser::PrettyFormatter::with_indent(b"    ");
+    value
+        .serialize(&mut serde_json::Serializer::with_formatter(&mut bytes, indent))
+        .map_err(|error| Diagnostic::error(format!("the state cannot be written: {error}")))?;
+    bytes.push(b'\n');
+    Ok(bytes)
+}
+
+pub(crate) fn hash(bytes: &[u8]) -> String {
+    hex::encode(Sha256::digest(bytes))
+}
