@@ -21,6 +21,24 @@ pub struct ProgramInfo {
     pub parallel: usize,
 }
 
+impl ProgramInfo {
+    /// The configuration with its secrets in the clear.
+    pub fn config_texts(&self) -> BTreeMap<String, String> {
+        self.config
+            .iter()
+            .map(|(key, entry)| (key.clone(), entry.exposed_text().to_owned()))
+            .collect()
+    }
+
+    pub fn secret_config_keys(&self) -> Vec<String> {
+        self.config
+            .iter()
+            .filter(|(_, entry)| entry.is_secret())
+            .map(|(key, _)| key.clone())
+            .collect()
+    }
+}
+
 /// Which plugin a default provider should use. Empty means any.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct PluginChoice {

@@ -1,0 +1,124 @@
+//! Where provider plugins are installed.
+
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+
+use cairn_model::Diagnostic;
+use semver::Version;
+
+#[derive(Clone, Debug, Default)]
+pub struct Catalog {
+    /// Folders that the project names for packages.
+    pub local: Vec<(String, PathBuf)>,
+    /// The folders of `PATH`.
+    pub search_path: Vec<PathBuf>,
+    /// Pulumi's plugin cache.
+    pub cache: PathBuf,
+}
+
+impl Catalog {
+    /// The plugin's executable. As in Pulumi, only the cache is chosen from by version: exactly the
+    /// one asked for, or the newest if `version` is empty.
+    pub fn find(&self, package: &str, version: &str) -> Result<PathBuf, Diagnostic> {
+        if package.is_empty()
+            || !package.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c))
+        {
+            return Err(Diagnostic::error(format!("`{package}` is not a package name"))
+                .help("check the resource's type"));
+        }
+        let file = format!("pulumi-resource-{package}");
+        if let Some((_, folder)) = self.local.iter().find(|(name, _)| name == package) {
+            return find_program(&file, [folder]).ok_or_else(|| {
+                Diagnostic::error(format!("{} holds no executable {file}", folder.display()))
+                    .help("build the plugin, or correct `plugins` in Pulumi.yaml")
+            });
+        }
+        if let Some(path) = find_program(&file, &self.search_path) {
+            return Ok(path);
+        }
+        let version = version.trim_start_matches('v');
+        let cached = self.cached(package, &file);
+        let chosen = cached
+            .iter()
+            .rev()
+            .find(|(cached, _)| version.is_empty() || cached.to_string() == version);
+        chosen.map(|(_, path)| path.clone()).ok_or_else(|| {
+            let wanted = format!("{package} {version}");
+            let others: Vec<_> = cached.iter().map(|(version, _)| version.to_string()).collect();
+            let others = if others.is_empty() {
+                String::new()
+            } else {
+                format!(" (found: {})", others.join(", "))
+            };
+            Diagnostic::error(format!(
+                "the provider plugin `{}` is not installed{others}",
+                wanted.trim_end()
+            ))
+            .help(format!(
+                "put {file} on PATH, or unpack its release into {}",
+                self.cache
+                    .join(format!(
+                        "resource-{package}-v{}",
+                        if version.is_empty() { "VERSION" } else { version }
+                    ))
+                    .display()
+            ))
+        })
+    }
+
+    /// Whole installations, oldest first.
+    fn cached(&self, package: &str, file: &str) -> Vec<(Version, PathBuf)> {
+        let prefix = format!("resource-{package}-v");
+        let installed = |entry: std::fs::DirEntry| {
+            let version = entry.file_name().to_str()?.strip_prefix(&prefix)?.parse().ok()?;
+            let is_whole = !entry.path().with_added_extension("partial").exists();
+            Some((version, find_program(file, [entry.path()]).filter(|_| is_whole)?))
+        };
+        let mut cached: Vec<_> = std::fs::read_dir(&self.cache)
+            .into_iter()
+            .flatten()
+            .flatten()
+            .filter_map(installed)
+            .collect();
+        cached.sort();
+        cached
+    }
+}
+
+/// The first executable of that name in `folders`.
+pub fn find_program(
+    name: &str,
+    folders: impl IntoIterator<Item = impl AsRef<Path>>,
+) -> Option<PathBuf> {
+    let is_executable = |path: &PathBuf| {
+        path.metadata().is_ok_and(|file| file.is_file() && file.permissions().mode() & 0o111 != 0)
+    };
+    std::path::absolute(
+        folders.into_iter().map(|folder| folder.as_ref().join(name)).find(is_executable)?,
+    )
+    .ok()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_cache_gives_the_exact_or_the_newest_whole_version() {
+        let cache = tempfile::tempdir().unwrap();
+        let install = |version| {
+            let path = cache.path().join(format!("resource-aws-v{version}/pulumi-resource-aws"));
+            std::fs::create_dir(path.parent().unwrap()).unwrap();
+            std::fs::write(&path, "").unwrap();
+            std::fs::set_permissions(&path, PermissionsExt::from_mode(0o755)).unwrap();
+            path
+        };
+        let [old, new, _] = ["6.9.0", "6.10.0", "7.0.0"].map(install);
+        std::fs::write(cache.path().join("resource-aws-v7.0.0.partial"), "").unwrap();
+        let catalog = Catalog { cache: cache.path().into(), ..Catalog::default() };
+        assert_eq!(catalog.find("aws", "").unwrap(), new);
+        assert_eq!(catalog.find("aws", "v6.9.0").unwrap(), old);
+        assert!(catalog.find("aws", "7.0.0").unwrap_err().message.contains("found: 6.9.0, 6.10.0"));
+        assert!(catalog.find("../aws", "").unwrap_err().message.contains("not a package name"));
+    }
+}

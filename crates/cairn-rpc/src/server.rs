@@ -1,0 +1,59 @@
+//! A gRPC server on a loopback port of its own.
+
+use std::io;
+use std::net::{Ipv4Addr, SocketAddr};
+use std::sync::Arc;
+
+use cairn_model::MAX_BYTES;
+use cairn_provider::{Logger, Monitor, ProgramInfo};
+use tokio::task::AbortHandle;
+use tonic::service::Routes;
+use tonic::transport::server::TcpIncoming;
+
+use crate::engine_service::EngineService;
+use crate::monitor_service::MonitorService;
+use crate::proto::engine_server::EngineServer;
+use crate::proto::resource_monitor_server::ResourceMonitorServer;
+
+/// It stops listening when dropped.
+pub struct Server {
+    address: SocketAddr,
+    task: AbortHandle,
+}
+
+impl Server {
+    /// Serves `pulumirpc.Engine`.
+    pub fn engine(logger: Arc<dyn Logger>) -> io::Result<Self> {
+        Self::start(Routes::new(
+            EngineServer::new(EngineService::new(logger)).max_decoding_message_size(MAX_BYTES),
+        ))
+    }
+
+    /// Serves `pulumirpc.ResourceMonitor`.
+    pub fn monitor(monitor: Arc<dyn Monitor>, program: ProgramInfo) -> io::Result<Self> {
+        let service = ResourceMonitorServer::new(MonitorService { monitor, program });
+        Self::start(Routes::new(service.max_decoding_message_size(MAX_BYTES)))
+    }
+
+    fn start(routes: Routes) -> io::Result<Self> {
+        let incoming = TcpIncoming::bind((Ipv4Addr::LOCALHOST, 0).into())?.with_nodelay(Some(true));
+        let address = incoming.local_addr()?;
+        // A program declares any number of resources at once, and each call lasts as long as its step.
+        let mut server = tonic::transport::Server::builder()
+            .max_concurrent_streams(u32::MAX >> 1)
+            .http2_max_header_list_size(crate::MAX_HEADER_BYTES);
+        let task =
+            tokio::spawn(server.add_routes(routes).serve_with_incoming(incoming)).abort_handle();
+        Ok(Self { address, task })
+    }
+
+    pub fn address(&self) -> SocketAddr {
+        self.address
+    }
+}
+
+impl Drop for Server {
+    fn drop(&mut self) {
+        self.task.abort();
+    }
+}

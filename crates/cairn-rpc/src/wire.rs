@@ -1,0 +1,54 @@
+//! `google.protobuf.Struct`, one level at a time. A nested value stays encoded until it is asked
+//! for, because prost's own recursion limit would stop at 33 nested objects.
+
+use bytes::Bytes;
+
+#[derive(Clone, PartialEq, Eq, Hash, prost::Message)]
+#[prost(skip_debug)]
+pub(crate) struct Struct {
+    #[prost(message, repeated, tag = "1")]
+    pub fields: Vec<Field>,
+}
+
+#[derive(Clone, PartialEq, Eq, Hash, prost::Message)]
+#[prost(skip_debug)]
+pub(crate) struct Field {
+    #[prost(string, tag = "1")]
+    pub key: String,
+    #[prost(message, optional, tag = "2")]
+    pub value: Option<Value>,
+}
+
+#[derive(Clone, PartialEq, prost::Message)]
+#[prost(skip_debug)]
+pub(crate) struct List {
+    #[prost(message, repeated, tag = "1")]
+    pub values: Vec<Value>,
+}
+
+#[derive(Clone, PartialEq, Eq, Hash, prost::Message)]
+#[prost(skip_debug)]
+pub(crate) struct Value {
+    #[prost(oneof = "Kind", tags = "1, 2, 3, 4, 5, 6")]
+    pub kind: Option<Kind>,
+}
+
+#[derive(Clone, PartialEq, Eq, Hash, prost::Oneof)]
+#[prost(skip_debug)]
+pub(crate) enum Kind {
+    #[prost(int32, tag = "1")]
+    Null(i32),
+    /// The bits of a double.
+    #[prost(fixed64, tag = "2")]
+    Number(u64),
+    #[prost(bytes = "bytes", tag = "3")]
+    String(Bytes),
+    #[prost(bool, tag = "4")]
+    Bool(bool),
+    /// An encoded [`Struct`].
+    #[prost(bytes = "bytes", tag = "5")]
+    Struct(Bytes),
+    /// An encoded [`List`].
+    #[prost(bytes = "bytes", tag = "6")]
+    List(Bytes),
+}
