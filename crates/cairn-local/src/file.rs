@@ -1,0 +1,93 @@
+//! `cairn:local:File`. Its ID is its path, so that two entries for one file are recognised.
+
+use std::io::{self, ErrorKind, Write};
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Component, Path, PathBuf};
+
+use cairn_model::{PropertyMap, Value};
+use cairn_provider::Object;
+
+use crate::inputs::{Checker, text};
+
+pub(crate) fn check(checker: &mut Checker) {
+    if checker.is_secret("path") {
+        checker.fail("path", "it cannot be secret, because it is the file's ID".into());
+    }
+    checker.property("path", Some(Value::Null), "the path of a file", |path| {
+        path.scalar_text().filter(|path| Path::new(path).file_name().is_some()).map(Value::from)
+    });
+    checker.string("content", Some("".into()));
+    let default = if checker.is_secret("content") { "0600" } else { "0644" };
+    // 644 and 0o644 are both numbers, and neither reading is safe for the other.
+    checker.property(
+        "mode",
+        Some(default.into()),
+        "a string of octal digits, such as \"0644\"",
+        |mode| {
+            let bits = u32::from_str_radix(mode.as_str()?.trim_start_matches("0o"), 8).ok()?;
+            (bits <= 0o7777).then(|| format!("{bits:04o}").into())
+        },
+    );
+}
+
+/// The same for every spelling of the path, and relative if the file is inside `folder`.
+pub(crate) fn id(folder: &Path, inputs: &PropertyMap) -> String {
+    let path = resolve(&folder.join(text(inputs, "path").unwrap_or_default()));
+    path.strip_prefix(resolve(folder)).unwrap_or(&path).to_string_lossy().into_owned()
+}
+
+/// Follows links as far as the path exists.
+fn resolve(path: &Path) -> PathBuf {
+    let mut resolved = PathBuf::new();
+    for component in path.components() {
+        match component {
+            Component::ParentDir => drop(resolved.pop()),
+            other => resolved.push(other),
+        }
+        resolved = resolved.canonicalize().unwrap_or(resolved);
+    }
+    resolved
+}
+
+pub(crate) fn is_same_file(folder: &Path, old: &PropertyMap, new: &PropertyMap) -> bool {
+    text(new, "path").is_some()
+        && (old.get("path") == new.get("path") || id(folder, old) == id(folder, new))
+}
+
+/// Readers never see half a file, nor a secret under wider permissions.
+pub(crate) fn write(folder: &Path, inputs: &PropertyMap) -> io::Result<()> {
+    let path = folder.join(id(folder, inputs));
+    let parent = path.parent().unwrap_or(folder);
+    let mode =
+        u32::from_str_radix(text(inputs, "mode").unwrap_or("0644"), 8).map_err(io::Error::other)?;
+    fs_err::create_dir_all(parent)?;
+    let write = || {
+        let mut draft = tempfile::NamedTempFile::new_in(parent)?;
+        draft.write_all(text(inputs, "content").unwrap_or_default().as_bytes())?;
+        draft.as_file().set_permissions(PermissionsExt::from_mode(mode))?;
+        draft.persist(&path).map(drop).map_err(|error| error.error)
+    };
+    write().map_err(|error| io::Error::other(format!("cannot write {}: {error}", path.display())))
+}
+
+pub(crate) fn read(folder: &Path, id: String, inputs: &PropertyMap) -> io::Result<Option<Object>> {
+    let path = folder.join(&id);
+    let bytes = match fs_err::read(&path) {
+        Err(error) if error.kind() == ErrorKind::NotFound => return Ok(None),
+        other => other?,
+    };
+    let mode = fs_err::metadata(&path)?.permissions().mode() & 0o7777;
+    let outputs = PropertyMap::from([
+        ("path".into(), text(inputs, "path").unwrap_or(&id).into()),
+        ("content".into(), String::from_utf8_lossy(&bytes).as_ref().into()),
+        ("mode".into(), format!("{mode:04o}").into()),
+    ]);
+    Ok(Some(Object { id, inputs: Some(outputs.clone()), outputs }))
+}
+
+pub(crate) fn delete(folder: &Path, id: &str) -> io::Result<()> {
+    match fs_err::remove_file(folder.join(id)) {
+        Err(error) if error.kind() == ErrorKind::NotFound => Ok(()),
+        other => other,
+    }
+}
