@@ -1,0 +1,93 @@
+"""Runs a program on the Pulumi SDK. The request arrives as JSON on standard input."""
+
+import asyncio
+import inspect
+import json
+import logging
+import os
+import runpy
+import sys
+import traceback
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+# Exit codes, as in `launch.rs`.
+FINISHED, ALREADY_REPORTED, NO_SDK = 100, 32, 101
+
+try:
+    import pulumi
+    import pulumi.runtime
+except ImportError as error:
+    if error.name != "pulumi":
+        raise
+    sys.exit(NO_SDK)
+
+
+def allow_deep_values() -> None:
+    """Lifts protobuf's limit of 33 nested objects, in the builds that have it."""
+    from google.protobuf.internal import api_implementation
+
+    module = getattr(api_implementation, "_c_module", None)
+    if allow := getattr(module, "SetAllowOversizeProtos", None):
+        allow(True)
+
+
+def configure(request: dict[str, Any]) -> None:
+    pulumi.runtime.set_all_config(request["config"], request["secretKeys"])
+    # Older SDKs know fewer settings.
+    known = inspect.signature(pulumi.runtime.Settings.__init__).parameters
+    settings = {name: value for name, value in request["settings"].items() if name in known}
+    pulumi.runtime.configure(pulumi.runtime.Settings(**settings))
+
+
+def run_program(entry: str) -> None:
+    try:
+        runpy.run_path(entry, run_name="__main__")
+    except SystemExit as stop:
+        # The SDK must still finish what the program has declared.
+        if stop.code not in (None, 0):
+            raise
+
+
+def describe(error: BaseException, folder: str) -> str:
+    """The traceback from the program's first frame on."""
+    frames = error.__traceback__
+    while frames and not is_own_file(frames.tb_frame.f_code.co_filename, folder):
+        frames = frames.tb_next
+    lines = traceback.format_exception(type(error), error, frames or error.__traceback__)
+    return "Program failed with an unhandled exception:\n" + "".join(lines)
+
+
+def is_own_file(path: str, folder: str) -> bool:
+    return path.startswith(folder + os.sep) and "site-packages" not in path
+
+
+def main() -> int:
+    request = json.load(sys.stdin.buffer)
+    entry = request["entry"]
+    sys.argv = [entry]
+    sys.path.insert(0, os.getcwd())
+    allow_deep_values()
+    # A failed program leaves tasks behind, and asyncio would describe each of them.
+    logging.getLogger("asyncio").setLevel(logging.CRITICAL)
+    loop = asyncio.new_event_loop()
+    asyncio.set_event_loop(loop)
+    # Each call to the engine holds a thread until it is answered.
+    threads = min(4 * request["settings"]["parallel"], 4096)
+    loop.set_default_executor(ThreadPoolExecutor(threads))
+    configure(request)
+    try:
+        loop.run_until_complete(pulumi.runtime.run_in_stack(lambda: run_program(entry)))
+    except pulumi.RunError as error:
+        pulumi.log.error(str(error))
+    except Exception as error:
+        pulumi.log.error(describe(error, os.getcwd()))
+    else:
+        return FINISHED
+    # The SDK sends its logs from the loop.
+    loop.run_until_complete(asyncio.sleep(0))
+    return ALREADY_REPORTED
+
+
+if __name__ == "__main__":
+    sys.exit(main())

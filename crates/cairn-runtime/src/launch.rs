@@ -1,0 +1,169 @@
+//! What the languages share: choosing one, running it, and reading how it ended.
+
+use std::io::Write;
+use std::net::SocketAddr;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use cairn_model::Diagnostic;
+use cairn_plugins::{Process, describe_exit};
+use cairn_project::{Project, Runtime};
+use cairn_provider::{Logger, ProgramError, ProgramInfo};
+use tempfile::NamedTempFile;
+use tokio::process::Command;
+
+use crate::node::Node;
+use crate::python::Python;
+
+/// A launcher says that the program ran to its end with this code and not with 0, because a
+/// program that quits halfway exits with 0 too, and all it had yet to declare would be deleted.
+const FINISHED: i32 = 100;
+const ALREADY_REPORTED: i32 = 32;
+const NO_SDK: i32 = 101;
+
+/// What the user's environment says about interpreters.
+#[derive(Clone, Debug, Default)]
+pub struct Machine {
+    pub search_path: Vec<PathBuf>,
+    /// `PULUMI_PYTHON_CMD`.
+    pub python_command: Option<String>,
+    /// `UV_PROJECT_ENVIRONMENT`.
+    pub uv_environment: Option<PathBuf>,
+}
+
+#[derive(Clone, Copy)]
+pub struct Endpoints {
+    pub monitor: SocketAddr,
+    pub engine: SocketAddr,
+}
+
+enum Language {
+    Node(Node),
+    Python(Python),
+}
+
+pub struct Launcher {
+    language: Language,
+    script: NamedTempFile,
+    folder: PathBuf,
+    entry: PathBuf,
+}
+
+impl Launcher {
+    /// Finds the project's interpreter.
+    pub async fn new(project: &Project, machine: &Machine) -> Result<Self, Diagnostic> {
+        let folder = project.program_folder();
+        let entry = project.main.clone().unwrap_or_else(|| folder.clone()).components().collect();
+        Self::for_runtime(&project.runtime, project.folder(), folder, entry, machine).await
+    }
+
+    async fn for_runtime(
+        runtime: &Runtime,
+        root: &Path,
+        folder: PathBuf,
+        entry: PathBuf,
+        machine: &Machine,
+    ) -> Result<Self, Diagnostic> {
+        if !folder.is_dir() {
+            return Err(Diagnostic::error(format!(
+                "the program's folder {} does not exist",
+                folder.display()
+            ))
+            .help("correct `main` in Pulumi.yaml"));
+        }
+        let (language, suffix, source) = match runtime.name.as_str() {
+            "nodejs" => (
+                Language::Node(Node::new(runtime, machine)?),
+                ".cjs",
+                include_str!("../launchers/node.cjs"),
+            ),
+            "python" => {
+                let python = Python::new(runtime, root, &folder, machine).await?;
+                (Language::Python(python), ".py", include_str!("../launchers/python.py"))
+            }
+            other => {
+                let refusal =
+                    Diagnostic::unsupported(format!("the runtime `{other}`")).at(&runtime.location);
+                return Err(refusal.help("Cairn runs `nodejs`, `python` and `yaml`"));
+            }
+        };
+        let write = || {
+            let mut script =
+                tempfile::Builder::new().prefix("cairn-launcher-").suffix(suffix).tempfile()?;
+            script.write_all(source.as_bytes()).map(|()| script)
+        };
+        let script = write().map_err(|error| {
+            Diagnostic::error(format!("cannot write the program's launcher: {error}"))
+                .help("make room in the temporary folder, or set TMPDIR")
+        })?;
+        Ok(Self { language, script, folder, entry })
+    }
+
+    pub async fn run(
+        &self,
+        program: &ProgramInfo,
+        endpoints: Endpoints,
+        logger: &Arc<dyn Logger>,
+    ) -> Result<(), ProgramError> {
+        let mut request = serde_json::json!({"config": program.config_texts(), "secretKeys": program.secret_config_keys()});
+        let (mut command, install) = match &self.language {
+            Language::Node(node) => (
+                node.program(self.script.path(), &self.entry, program, endpoints),
+                node.install_hint(),
+            ),
+            Language::Python(python) => {
+                python.check_program(&self.entry, &self.folder, logger).await?;
+                request["entry"] = self.entry.to_string_lossy().into();
+                request["settings"] = Python::settings(program, endpoints);
+                (python.script(self.script.path()), python.install_hint())
+            }
+        };
+        let status =
+            wait_for(command.current_dir(&self.folder), request.to_string().into(), logger).await?;
+        let error = match status.code() {
+            Some(FINISHED) => return Ok(()),
+            Some(ALREADY_REPORTED) => return Err(ProgramError::AlreadyReported),
+            Some(NO_SDK) => {
+                Diagnostic::error("the Pulumi SDK is not installed for this program").help(install)
+            }
+            Some(0) => Diagnostic::error(
+                "the program exited before it had finished, so nothing was deleted",
+            )
+            .help("let it run to its end instead of exiting the process"),
+            _ => Diagnostic::error(format!("the program {}", describe_exit(status)))
+                .help("see its output for the cause"),
+        };
+        Err(error.into())
+    }
+
+    /// The command for the SDK's dynamic provider, if `package` is this language's.
+    pub fn dynamic_provider(&self, package: &str) -> Option<Command> {
+        match (&self.language, package) {
+            (Language::Node(node), "pulumi-nodejs") => {
+                Some(node.sdk_module(self.script.path(), "cmd/dynamic-provider"))
+            }
+            (Language::Python(python), "pulumi-python") => Some(python.module("pulumi.dynamic")),
+            _ => None,
+        }
+    }
+}
+
+pub(crate) async fn wait_for(
+    command: &mut Command,
+    input: Vec<u8>,
+    logger: &Arc<dyn Logger>,
+) -> Result<std::process::ExitStatus, Diagnostic> {
+    let status = async { Process::start(command, input, logger)?.wait().await }.await;
+    status.map_err(|error| {
+        Diagnostic::error(format!(
+            "cannot run {}: {error}",
+            command.as_std().get_program().display()
+        ))
+        .help("check that it is installed and executable")
+    })
+}
+
+/// The text of a runtime option.
+pub(crate) fn option<'a>(runtime: &'a Runtime, name: &str) -> Result<Option<&'a str>, Diagnostic> {
+    runtime.option(name).map(|node| node.text(&format!("`{name}`"))).transpose()
+}

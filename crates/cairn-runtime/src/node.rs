@@ -1,0 +1,83 @@
+//! `runtime: nodejs`.
+
+use std::path::{Path, PathBuf};
+
+use cairn_model::Diagnostic;
+use cairn_plugins::find_program;
+use cairn_project::Runtime;
+use cairn_provider::ProgramInfo;
+use tokio::process::Command;
+
+use crate::launch::option;
+use crate::{Endpoints, Machine};
+
+pub(crate) struct Node {
+    executable: PathBuf,
+    arguments: Vec<String>,
+    typescript: bool,
+    tsconfig: Option<String>,
+    package_manager: String,
+}
+
+impl Node {
+    pub(crate) fn new(runtime: &Runtime, machine: &Machine) -> Result<Self, Diagnostic> {
+        if let Some(options) = &runtime.options {
+            options.allow_keys(
+                "the nodejs runtime",
+                &["typescript", "tsconfig", "nodeargs", "packagemanager", "production"],
+            )?;
+        }
+        let arguments = shlex::split(option(runtime, "nodeargs")?.unwrap_or_default());
+        Ok(Self {
+            executable: find_program("node", &machine.search_path).ok_or_else(|| {
+                Diagnostic::error("the project needs Node.js, and `node` is not on PATH")
+                    .help("install Node.js")
+            })?,
+            arguments: arguments.ok_or_else(|| {
+                runtime.location.error("`nodeargs` has an open quote").help("close it")
+            })?,
+            typescript: runtime
+                .option("typescript")
+                .map_or(Ok(true), |node| node.flag("`typescript`"))?,
+            tsconfig: option(runtime, "tsconfig")?.map(str::to_owned),
+            package_manager: option(runtime, "packagemanager")?.unwrap_or("npm").to_owned(),
+        })
+    }
+
+    pub(crate) fn install_hint(&self) -> String {
+        format!("add @pulumi/pulumi to package.json and run `{} install`", self.package_manager)
+    }
+
+    pub(crate) fn sdk_module(&self, launcher: &Path, module: &str) -> Command {
+        let mut command = Command::new(&self.executable);
+        command.args(&self.arguments).arg(launcher).arg(module);
+        command.env("PULUMI_NODEJS_TYPESCRIPT", self.typescript.to_string());
+        command.envs(self.tsconfig.iter().map(|path| ("PULUMI_NODEJS_TSCONFIG_PATH", path)));
+        command
+    }
+
+    pub(crate) fn program(
+        &self,
+        launcher: &Path,
+        entry: &Path,
+        program: &ProgramInfo,
+        endpoints: Endpoints,
+    ) -> Command {
+        let mut command = self.sdk_module(launcher, "cmd/run");
+        let flags = [
+            ("monitor", endpoints.monitor.to_string()),
+            ("engine", endpoints.engine.to_string()),
+            ("organization", program.organization.clone()),
+            ("project", program.project.clone()),
+            ("stack", program.stack.clone()),
+            ("parallel", program.parallel.to_string()),
+            ("root-directory", program.root_directory.display().to_string()),
+            ("pwd", program.working_directory.display().to_string()),
+        ];
+        command.args(flags.map(|(name, value)| format!("--{name}={value}")));
+        command.args(program.preview.then_some("--dry-run"));
+        let inside = entry.strip_prefix(&program.working_directory).unwrap_or(entry);
+        command.arg(Path::new(".").join(inside).components().as_path());
+        command
+    }
+}

@@ -1,0 +1,207 @@
+//! `runtime: python`.
+
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use cairn_model::Diagnostic;
+use cairn_plugins::find_program;
+use cairn_project::Runtime;
+use cairn_provider::{Logger, ProgramInfo};
+use tokio::process::Command;
+
+use crate::launch::{option, wait_for};
+use crate::{Endpoints, Machine};
+
+pub(crate) struct Python {
+    executable: PathBuf,
+    /// What activating the virtual environment would set.
+    variables: Vec<(&'static str, OsString)>,
+    /// The command that installs the project's dependencies.
+    install: String,
+    type_checker: Option<String>,
+}
+
+impl Python {
+    pub(crate) async fn new(
+        runtime: &Runtime,
+        root: &Path,
+        folder: &Path,
+        machine: &Machine,
+    ) -> Result<Self, Diagnostic> {
+        if let Some(options) = &runtime.options {
+            options
+                .allow_keys("the python runtime", &["virtualenv", "toolchain", "typechecker"])?;
+        }
+        let type_checker = choice(runtime, "typechecker", &["mypy", "pyright"])?.map(str::to_owned);
+        let Some((environment, install)) = environment(runtime, root, folder, machine).await?
+        else {
+            let executable = system_python(machine)?;
+            let install = format!("{} -m pip install -r requirements.txt", executable.display());
+            return Ok(Self { executable, variables: Vec::new(), install, type_checker });
+        };
+        let programs = environment.join("bin");
+        let executable = find_program("python", [&programs]).ok_or_else(|| {
+            Diagnostic::error(format!(
+                "there is no virtual environment at {}",
+                environment.display()
+            ))
+            .help(format!("create it with `{install}`"))
+        })?;
+        let search_path = std::env::join_paths([&programs].into_iter().chain(&machine.search_path));
+        let variables = [("VIRTUAL_ENV", environment.into())]
+            .into_iter()
+            .chain(search_path.map(|path| ("PATH", path)))
+            .collect();
+        Ok(Self { executable, variables, install, type_checker })
+    }
+
+    pub(crate) fn install_hint(&self) -> String {
+        format!("add `pulumi` to the project's dependencies and run `{}`", self.install)
+    }
+
+    fn command(&self) -> Command {
+        let mut command = Command::new(&self.executable);
+        command.envs(self.variables.iter().cloned()).arg("-u");
+        command
+    }
+
+    pub(crate) fn script(&self, path: &Path) -> Command {
+        let mut command = self.command();
+        // Without this, modules would be looked for beside the script, in a folder open to everyone.
+        command.args(["-c", BOOTSTRAP]).arg(path);
+        command
+    }
+
+    pub(crate) fn module(&self, name: &str) -> Command {
+        let mut command = self.command();
+        command.args(["-m", name]);
+        command
+    }
+
+    pub(crate) async fn check_program(
+        &self,
+        entry: &Path,
+        folder: &Path,
+        logger: &Arc<dyn Logger>,
+    ) -> Result<(), Diagnostic> {
+        if !entry.is_file() && !entry.join("__main__.py").is_file() {
+            let missing = if entry.is_dir() { entry.join("__main__.py") } else { entry.to_owned() };
+            return Err(Diagnostic::error(format!(
+                "the program {} does not exist",
+                missing.display()
+            ))
+            .help("create it, or correct `main` in Pulumi.yaml"));
+        }
+        let Some(checker) = &self.type_checker else { return Ok(()) };
+        if wait_for(self.module(checker).arg(folder).current_dir(folder), Vec::new(), logger)
+            .await?
+            .success()
+        {
+            return Ok(());
+        }
+        Err(Diagnostic::error(format!("{checker} failed"))
+            .help("correct what it reports, or remove `typechecker` from Pulumi.yaml"))
+    }
+
+    /// The arguments of the SDK's `Settings`.
+    pub(crate) fn settings(program: &ProgramInfo, endpoints: Endpoints) -> serde_json::Value {
+        serde_json::json!({
+            "monitor": endpoints.monitor.to_string(),
+            "engine": endpoints.engine.to_string(),
+            "organization": program.organization,
+            "project": program.project,
+            "stack": program.stack,
+            "parallel": program.parallel,
+            "dry_run": program.preview,
+            "root_directory": program.root_directory.to_string_lossy(),
+        })
+    }
+}
+
+const BOOTSTRAP: &str = "import sys; sys.path[:] = filter(None, sys.path); \
+    exec(compile(open(sys.argv[1], 'rb').read(), '<cairn>', 'exec'))";
+
+fn choice<'a>(
+    runtime: &'a Runtime,
+    name: &str,
+    valid: &[&str],
+) -> Result<Option<&'a str>, Diagnostic> {
+    match (option(runtime, name)?, runtime.option(name)) {
+        (Some(other), Some(node)) if !valid.contains(&other) => Err(node
+            .location
+            .error(format!("`{other}` is not a {name}"))
+            .suggest(other, valid.iter().copied())),
+        (chosen, _) => Ok(chosen),
+    }
+}
+
+fn system_python(machine: &Machine) -> Result<PathBuf, Diagnostic> {
+    let names =
+        machine.python_command.as_deref().map_or(vec!["python3", "python"], |name| vec![name]);
+    let find = |name: &&str| match name.contains('/') {
+        true => find_program(name, ["."]),
+        false => find_program(name, &machine.search_path),
+    };
+    names.iter().find_map(find).ok_or_else(|| {
+        Diagnostic::error(format!("the project needs Python, and `{}` was not found", names[0]))
+            .help("install Python 3, or name it in PULUMI_PYTHON_CMD")
+    })
+}
+
+/// The project's virtual environment, if it has one, and the command that makes it.
+async fn environment(
+    runtime: &Runtime,
+    root: &Path,
+    folder: &Path,
+    machine: &Machine,
+) -> Result<Option<(PathBuf, String)>, Diagnostic> {
+    let named = option(runtime, "virtualenv")?;
+    let nearest = |file: &str| folder.ancestors().find(|folder| folder.join(file).is_file());
+    let toolchain = match choice(runtime, "toolchain", &["auto", "pip", "poetry", "uv"])? {
+        None | Some("auto") if named.is_none() && folder.join("uv.lock").is_file() => "uv",
+        None | Some("auto") if named.is_none() && folder.join("poetry.lock").is_file() => "poetry",
+        other => other.unwrap_or("pip"),
+    };
+    Ok(match (toolchain, named) {
+        ("poetry", _) => {
+            Some((poetry_environment(folder, machine).await?, "poetry install".into()))
+        }
+        ("uv", Some(named)) => {
+            Some((root.join(named), format!("UV_PROJECT_ENVIRONMENT={named} uv sync")))
+        }
+        ("uv", None) => {
+            let home = nearest("uv.lock").or_else(|| nearest("pyproject.toml")).unwrap_or(root);
+            Some((
+                home.join(machine.uv_environment.as_deref().unwrap_or(Path::new(".venv"))),
+                "uv sync".into(),
+            ))
+        }
+        (_, named) => named.map(|named| {
+            (
+                root.join(named),
+                format!("python3 -m venv {named} && {named}/bin/pip install -r requirements.txt"),
+            )
+        }),
+    })
+}
+
+async fn poetry_environment(folder: &Path, machine: &Machine) -> Result<PathBuf, Diagnostic> {
+    let poetry = find_program("poetry", &machine.search_path).ok_or_else(|| {
+        Diagnostic::error("the project uses Poetry, and `poetry` is not on PATH")
+            .help("install Poetry")
+    })?;
+    let answer = Command::new(poetry)
+        .args(["env", "info", "--path"])
+        .current_dir(folder)
+        .kill_on_drop(true)
+        .output()
+        .await;
+    match answer {
+        Ok(answer) if answer.status.success() => {
+            Ok(String::from_utf8_lossy(&answer.stdout).trim().into())
+        }
+        _ => Err(Diagnostic::error("Poetry has no environment for this project")
+            .help("create it with `poetry install`")),
+    }
+}

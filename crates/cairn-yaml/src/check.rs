@@ -1,0 +1,209 @@
+//! The type check, which sees the whole program before any of it runs.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use cairn_model::sealing::SealError;
+use cairn_model::{Diagnostic, Location, MAX_DEPTH, PROVIDER_TYPE_PREFIX, PropertyPath, Segment};
+
+use crate::assign::{assign, assign_members, expect};
+use crate::expr::{Expr, Invoke, Kind};
+use crate::options::Options;
+use crate::order::Order;
+use crate::packages::Packages;
+use crate::template::{Body, Declaration, Resource, Template};
+use crate::types::{Shape, Type, Typed};
+use crate::{Result, SchemaSource};
+
+/// Variables that each use the last one twice double in size with every line.
+const MAX_VALUES: usize = 10_000_000;
+
+pub(crate) async fn check(
+    template: &Template,
+    order: &Order,
+    schemas: &dyn SchemaSource,
+) -> Result<()> {
+    load_schemas(template, order, schemas).await?;
+    let mut checker = Checker { template, order, types: vec![None; template.declarations.len()] };
+    for &index in &order.sequence {
+        checker.types[index] = checker.declaration(&template.declarations[index])?;
+    }
+    template.outputs.iter().try_for_each(|(_, value)| checker.infer(value).map(drop))
+}
+
+async fn load_schemas(
+    template: &Template,
+    order: &Order,
+    schemas: &dyn SchemaSource,
+) -> Result<()> {
+    // A resource has the version of its provider.
+    let version = |token: &str, options: &Options| {
+        let provider = order.provider(token, options).and_then(|provider| match &provider.kind {
+            Kind::Reference(reference) => template.declarations
+                [order.find(&reference.name, &provider.location).ok()?]
+            .resource(),
+            _ => None,
+        });
+        provider.map_or(options, |provider| &provider.options).plugin().version
+    };
+    let mut packages = Packages::new(schemas);
+    let mut parts = Vec::new();
+    for declaration in &template.declarations {
+        declaration.walk(&mut |part| parts.push(part));
+        if let Some(resource) = declaration.resource() {
+            let schema = packages
+                .resource(&resource.token, &version(resource.token.key(), &resource.options))
+                .await?;
+            resource.schema.get_or_init(|| schema);
+        }
+    }
+    template.outputs.iter().for_each(|(_, value)| value.walk(&mut |part| parts.push(part)));
+    for part in parts {
+        if let Kind::Invoke(invoke) = &part.kind {
+            let version = version(invoke.token(), &invoke.options);
+            let function =
+                packages.function(invoke.token(), &version, &invoke.token.location).await?;
+            invoke.function.get_or_init(|| function);
+        }
+    }
+    Ok(())
+}
+
+struct Checker<'a> {
+    template: &'a Template,
+    order: &'a Order,
+    types: Vec<Option<Typed>>,
+}
+
+impl Checker<'_> {
+    /// Nothing for a constant, whose type takes the place of each reference to it.
+    fn declaration(&self, declaration: &Declaration) -> Result<Option<Typed>> {
+        match &declaration.body {
+            Body::Constant(_) => Ok(None),
+            Body::Variable(value) | Body::Default { value, .. } => self.infer(value).map(Some),
+            Body::Resource(resource) => self.resource(resource).map(Some),
+        }
+    }
+
+    fn resource(&self, resource: &Resource) -> Result<Typed> {
+        let (at, kind) =
+            (&resource.token.location, resource.schema.get().expect("schemas are loaded first"));
+        let schema = &kind.schema;
+        if schema.is_component {
+            return Err(Diagnostic::unsupported("a remote component").at(at));
+        }
+        let properties = self.map_or_empty(resource.properties.as_ref(), at)?;
+        match &resource.id {
+            Some(id) => {
+                expect(&self.infer(id)?, Shape::String, "`id`")?;
+                assign_members(&properties, &kind.package, &schema.properties, &[], &kind.token)?;
+            }
+            None => {
+                // A provider may take what it requires from the environment.
+                let required = if kind.token.starts_with(PROVIDER_TYPE_PREFIX) {
+                    &[][..]
+                } else {
+                    &schema.required_inputs
+                };
+                assign_members(
+                    &properties,
+                    &kind.package,
+                    &schema.input_properties,
+                    required,
+                    &kind.token,
+                )?;
+            }
+        }
+        resource.options.check(&|value| self.infer(value))?;
+        Ok(Typed::new(Type::Resource(kind.clone()), at))
+    }
+
+    fn map_or_empty(&self, map: Option<&Expr>, at: &Location) -> Result<Typed> {
+        map.map_or_else(|| Ok(Typed::new(Type::Members(Arc::default()), at)), |map| self.infer(map))
+    }
+
+    fn infer(&self, expr: &Expr) -> Result<Typed> {
+        let at = &expr.location;
+        let kind = match &expr.kind {
+            Kind::Literal(literal) => Type::Literal(literal.clone()),
+            Kind::Reference(reference) => {
+                let index = self.order.find(&reference.name, at)?;
+                let mut typed = match (&self.template.declarations[index].body, &self.types[index])
+                {
+                    (Body::Constant(value), _) => Typed::new(Type::of_value(value, at), at),
+                    (_, typed) => typed.clone().expect("declarations are checked in order"),
+                };
+                let mut path = PropertyPath::key(&reference.name);
+                for segment in &reference.path {
+                    typed = typed.access(segment, &path.to_string(), at)?;
+                    path.0.push(segment.clone());
+                }
+                return Ok(Typed { location: at.clone(), ..typed });
+            }
+            Kind::Interpolation(parts) => {
+                for part in parts {
+                    if let shape @ (Shape::Resource | Shape::Asset | Shape::Archive) =
+                        self.infer(part)?.shape()
+                    {
+                        return Err(at
+                            .error(format!("{} cannot be part of a string", shape.describe()))
+                            .help("refer to one of its properties, such as `id`"));
+                    }
+                }
+                Type::String
+            }
+            Kind::List(items) => {
+                Type::Items(items.iter().map(|item| self.infer(item)).collect::<Result<_>>()?)
+            }
+            Kind::Map(entries) => return self.map(entries, at),
+            Kind::Call(function, argument) => return function.check(self.infer(argument)?, at),
+            Kind::Invoke(invoke) => return self.invoke(invoke, at),
+        };
+        bounded(Typed::new(kind, at))
+    }
+
+    fn map(&self, entries: &[(Expr, Expr)], at: &Location) -> Result<Typed> {
+        let mut members = BTreeMap::new();
+        for (index, (key, value)) in entries.iter().enumerate() {
+            expect(&self.infer(key)?, Shape::String, "a key")?;
+            let name = key.as_str().map_or_else(|| format!("${{{index}}}"), str::to_owned);
+            members.insert(name, (key.location.clone(), self.infer(value)?));
+        }
+        let typed = bounded(Typed::new(Type::Members(Arc::new(members)), at))?;
+        let keys_are_known = entries.iter().all(|(key, _)| key.as_str().is_some());
+        Ok(if keys_are_known { typed } else { Typed { kind: Type::Any, ..typed } })
+    }
+
+    fn invoke(&self, invoke: &Invoke, at: &Location) -> Result<Typed> {
+        let function = invoke.function.get().expect("schemas are loaded first");
+        assign(
+            &self.map_or_empty(invoke.arguments.as_ref(), at)?,
+            &function.package,
+            &function.schema.inputs,
+            &function.token,
+        )?;
+        invoke.options.check(&|value| self.infer(value))?;
+        let result = Typed::new(Type::declared(&function.package, function.result(), at)?, at);
+        match &invoke.returns {
+            Some(name) => result.access(
+                &Segment::Key(name.text("`return`")?.into()),
+                &function.token,
+                &name.location,
+            ),
+            None => Ok(result),
+        }
+    }
+}
+
+fn bounded(typed: Typed) -> Result<Typed> {
+    if typed.depth > MAX_DEPTH {
+        return Err(typed.location.error(SealError::TooDeep.to_string()));
+    }
+    if typed.size > MAX_VALUES {
+        return Err(typed
+            .location
+            .error(format!("this expands to more than {MAX_VALUES} values"))
+            .help("make it smaller"));
+    }
+    Ok(typed)
+}

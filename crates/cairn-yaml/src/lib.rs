@@ -1,0 +1,21 @@
+//! The Pulumi YAML language, evaluated in process against a [`cairn_provider::Monitor`].
+
+mod assign;
+mod check;
+mod config;
+mod evaluate;
+mod expr;
+mod functions;
+mod options;
+mod order;
+mod packages;
+mod program;
+mod resource;
+mod scalar;
+mod template;
+mod types;
+
+pub use packages::SchemaSource;
+pub use program::Program;
+
+type Result<T> = std::result::Result<T, cairn_model::Diagnostic>;

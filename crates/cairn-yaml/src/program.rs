@@ -1,0 +1,102 @@
+//! A checked program, and running it.
+
+use std::path::Path;
+
+use cairn_document::Document;
+use cairn_model::{PropertyMap, STACK_TYPE};
+use cairn_provider::{Goal, Monitor, ProgramError, ProgramInfo};
+use futures::StreamExt;
+use futures::stream::FuturesUnordered;
+
+use crate::evaluate::{Evaluated, Evaluation, Scope};
+use crate::order::Order;
+use crate::template::{Body, Template};
+use crate::{Result, SchemaSource, check};
+
+const PROGRAM_FILES: [&str; 3] = ["Main.json", "Main.yaml", "Pulumi.yaml"];
+
+pub struct Program {
+    template: Template,
+    order: Order,
+}
+
+impl Program {
+    /// Reads and checks the program at `main`, a file or a folder, or else the one in the project file.
+    pub async fn load(
+        project: &Document,
+        main: Option<&Path>,
+        program: &ProgramInfo,
+        schemas: &dyn SchemaSource,
+    ) -> Result<Self> {
+        let place = main.unwrap_or(&program.root_directory);
+        let in_folder =
+            PROGRAM_FILES.iter().map(|name| place.join(name)).find(|path| path.is_file());
+        let path = match in_folder {
+            Some(path) => path,
+            None if place == program.root_directory => project.path().to_owned(),
+            None if place.is_dir() => place.join(PROGRAM_FILES[1]),
+            None => place.to_owned(),
+        };
+        let other = (path != project.path()).then(|| Document::read(&path)).transpose()?;
+        if let (Some(_), Some(unused)) = (&other, project.root().get("resources")) {
+            let error = unused.location.error(format!(
+                "these resources would be ignored, because the program is {}",
+                path.display()
+            ));
+            return Err(error.help("keep the program in one of the two files"));
+        }
+        let template = Template::parse(other.as_ref().unwrap_or(project).root(), program)?;
+        let order = Order::new(&template, &program.project)?;
+        check::check(&template, &order, schemas).await?;
+        Ok(Self { template, order })
+    }
+
+    /// Evaluates each declaration as soon as those that it refers to are done.
+    pub async fn run(&self, program: &ProgramInfo, monitor: &dyn Monitor) -> Evaluation<()> {
+        let stack = Goal {
+            type_token: STACK_TYPE.into(),
+            name: format!("{}-{}", program.project, program.stack),
+            ..Goal::default()
+        };
+        let root =
+            monitor.register_resource(stack).await.map_err(|_| ProgramError::AlreadyReported)?.urn;
+        let scope = Scope {
+            order: &self.order,
+            program,
+            monitor,
+            root: root.clone(),
+            values: self.template.declarations.iter().map(|_| Default::default()).collect(),
+            registered: Default::default(),
+            stack_references: Default::default(),
+        };
+        let mut waiting = self.order.needs.clone();
+        let start = |index| self.declare(&scope, index);
+        let mut running: FuturesUnordered<_> =
+            (0..waiting.len()).filter(|index| waiting[*index] == 0).map(start).collect();
+        while let Some(done) = running.next().await {
+            for &dependent in &self.order.dependents[done?] {
+                waiting[dependent] -= 1;
+                running.extend((waiting[dependent] == 0).then(|| start(dependent)));
+            }
+        }
+        let mut outputs = PropertyMap::new();
+        for (name, value) in &self.template.outputs {
+            outputs.insert(name.clone(), scope.evaluate(value).await?.value);
+        }
+        monitor.register_outputs(root, outputs).await.map_err(|_| ProgramError::AlreadyReported)
+    }
+
+    async fn declare(&self, scope: &Scope<'_>, index: usize) -> Evaluation<usize> {
+        let evaluated = match &self.template.declarations[index].body {
+            Body::Constant(value) => Evaluated { value: value.clone(), ..Evaluated::default() },
+            Body::Variable(value) => scope.evaluate(value).await?,
+            Body::Default { value, secret } => {
+                let default = scope.evaluate(value).await?;
+                Evaluated { value: default.value.secret_if(*secret), ..default }
+            }
+            Body::Resource(resource) => scope.resource(resource).await?,
+        };
+        scope.values[index].get_or_init(|| evaluated);
+        Ok(index)
+    }
+}

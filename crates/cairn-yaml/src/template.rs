@@ -1,0 +1,172 @@
+//! A program's declarations, as written.
+
+use std::sync::{Arc, OnceLock};
+
+use cairn_document::Node;
+use cairn_model::{Diagnostic, Location, PROVIDER_TYPE_PREFIX, nearest, require_pulumi_version};
+use cairn_provider::ProgramInfo;
+
+use crate::expr::Expr;
+use crate::options::Options;
+use crate::packages::ResourceType;
+use crate::{Result, config};
+
+const SECTIONS: [&str; 6] =
+    ["config", "configuration", "variables", "resources", "outputs", "components"];
+
+pub(crate) struct Template {
+    pub declarations: Vec<Declaration>,
+    pub outputs: Vec<(String, Expr)>,
+}
+
+pub(crate) struct Declaration {
+    pub name: String,
+    /// Nothing for what the program has without declaring it.
+    pub location: Option<Location>,
+    pub body: Body,
+}
+
+pub(crate) enum Body {
+    Constant(cairn_model::Value),
+    Variable(Expr),
+    /// A configuration value that the stack does not set.
+    Default {
+        value: Expr,
+        secret: bool,
+    },
+    Resource(Box<Resource>),
+}
+
+pub(crate) struct Resource {
+    pub token: Node,
+    pub name: String,
+    /// The inputs or, with `id`, the state that helps to find the object.
+    pub properties: Option<Expr>,
+    pub id: Option<Expr>,
+    pub options: Options,
+    pub is_default_provider: bool,
+    /// Set by the type check.
+    pub schema: OnceLock<Arc<ResourceType>>,
+}
+
+impl Template {
+    pub(crate) fn parse(root: &Node, program: &ProgramInfo) -> Result<Self> {
+        refuse_misspelled_sections(root)?;
+        if let Some(range) = root.get("pulumi").and_then(|pulumi| pulumi.get("requiredVersion")) {
+            require_pulumi_version(range.text("`requiredVersion`")?)
+                .map_err(|error| error.at(&range.location))?;
+        }
+        if let Some(components) = root.get("components") {
+            return Err(Diagnostic::unsupported("`components`").at(&components.location));
+        }
+        let section = |name: &str| {
+            root.get(name).map_or(Ok(&[][..]), |node| node.entries(&format!("`{name}`")))
+        };
+        let mut declarations = config::declarations(root, program)?;
+        let mut declare = |key: &Node, body| {
+            declarations.push(Declaration {
+                name: key.key().into(),
+                location: Some(key.location.clone()),
+                body,
+            });
+        };
+        for (key, value) in section("variables")? {
+            declare(key, Body::Variable(Expr::parse(value)?));
+        }
+        for (key, value) in section("resources")? {
+            declare(key, Body::Resource(Box::new(Resource::parse(key, value)?)));
+        }
+        let output = |(key, value): &(Node, Node)| Ok((key.key().to_owned(), Expr::parse(value)?));
+        Ok(Self {
+            declarations,
+            outputs: section("outputs")?.iter().map(output).collect::<Result<_>>()?,
+        })
+    }
+}
+
+/// Other keys are free, to hold anchors. But ignoring `resource:` would delete every resource.
+fn refuse_misspelled_sections(root: &Node) -> Result<()> {
+    for (key, _) in root.entries("a program")? {
+        let section = nearest(key.key(), SECTIONS).unwrap_or_default();
+        if key.key() != section && strsim::osa_distance(&key.key().to_lowercase(), section) <= 2 {
+            return Err(key
+                .location
+                .error(format!("a program has no section `{}`", key.key()))
+                .suggest(key.key(), SECTIONS));
+        }
+    }
+    Ok(())
+}
+
+impl Resource {
+    fn parse(key: &Node, node: &Node) -> Result<Self> {
+        let what = format!("the resource `{}`", key.key());
+        node.allow_keys(
+            &what,
+            &["type", "name", "defaultProvider", "properties", "options", "get"],
+        )?;
+        let token = node.get("type").ok_or_else(|| {
+            key.location
+                .error(format!("{what} has no `type`"))
+                .help("add one, such as cairn:local:File")
+        })?;
+        let is_provider = token.text("`type`")?.starts_with(PROVIDER_TYPE_PREFIX);
+        let is_default_provider =
+            node.get("defaultProvider").map_or(Ok(false), |flag| flag.flag("`defaultProvider`"))?;
+        if is_default_provider && !is_provider {
+            return Err(key
+                .location
+                .error(format!("{what} is not a provider"))
+                .help("remove `defaultProvider`"));
+        }
+        let (properties, id) =
+            match (node.get("properties"), node.get("get")) {
+                (Some(_), Some(get)) => {
+                    return Err(get
+                        .location
+                        .error(format!("{what} has both `properties` and `get`"))
+                        .help("put the properties under `get.state`"));
+                }
+                (None, Some(get)) => {
+                    get.allow_keys("`get`", &["id", "state"])?;
+                    (
+                        get.get("state"),
+                        Some(get.get("id").ok_or_else(|| {
+                            get.location.error("`get` has no `id`").help("add it")
+                        })?),
+                    )
+                }
+                (properties, None) => (properties, None),
+            };
+        Ok(Self {
+            token: token.clone(),
+            name: node.get("name").unwrap_or(key).text("`name`")?.to_owned(),
+            properties: properties.map(Expr::parse).transpose()?,
+            id: id.map(Expr::parse).transpose()?,
+            options: Options::of_resource(node.get("options"))?,
+            is_default_provider,
+            schema: OnceLock::new(),
+        })
+    }
+}
+
+impl Declaration {
+    pub(crate) fn walk<'a>(&'a self, visit: &mut dyn FnMut(&'a Expr)) {
+        match &self.body {
+            Body::Constant(_) => {}
+            Body::Variable(value) | Body::Default { value, .. } => value.walk(visit),
+            Body::Resource(resource) => {
+                let parts =
+                    resource.properties.iter().chain(&resource.id).chain(resource.options.values());
+                parts.for_each(|part| part.walk(visit));
+            }
+        }
+    }
+
+    pub(crate) fn resource(&self) -> Option<&Resource> {
+        match &self.body {
+            Body::Resource(resource) => Some(resource),
+            _ => None,
+        }
+    }
+}

@@ -1,0 +1,223 @@
+//! What the type check knows of a value.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use cairn_model::schema::{PackageSchema, TypeSchema};
+use cairn_model::{Location, Segment, Value};
+
+use crate::Result;
+use crate::expr::Literal;
+use crate::packages::{ResourceType, invalid};
+
+#[derive(Clone)]
+pub(crate) enum Type {
+    Any,
+    Null,
+    Bool,
+    Number,
+    String,
+    Asset,
+    Archive,
+    Literal(Arc<Literal>),
+    Resource(Arc<ResourceType>),
+    /// A list that the program spells out.
+    Items(Arc<[Typed]>),
+    /// A map that the program spells out, with the place of each key.
+    Members(Arc<BTreeMap<String, (Location, Typed)>>),
+    /// A type from a provider's schema.
+    Declared(Arc<PackageSchema>, Arc<TypeSchema>),
+}
+
+#[derive(Clone)]
+pub(crate) struct Typed {
+    pub kind: Type,
+    pub location: Location,
+    /// How many values this is once every reference in it is replaced, and how deep they nest.
+    pub size: usize,
+    pub depth: usize,
+}
+
+/// A type's outline, which is all that is compared between two schemas.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Shape {
+    Any,
+    Null,
+    Bool,
+    Number,
+    String,
+    Asset,
+    Archive,
+    Resource,
+    List,
+    Map,
+}
+
+impl Shape {
+    pub(crate) fn describe(self) -> &'static str {
+        match self {
+            Self::Any => "any value",
+            Self::Null => "null",
+            Self::Bool => "a boolean",
+            Self::Number => "a number",
+            Self::String => "a string",
+            Self::Asset => "an asset",
+            Self::Archive => "an archive",
+            Self::Resource => "a resource",
+            Self::List => "a list",
+            Self::Map => "a map",
+        }
+    }
+
+    /// Of a schema type whose reference, if any, has been followed.
+    pub(crate) fn of(schema: &TypeSchema) -> Self {
+        match (schema.reference.as_deref(), schema.primitive.as_deref()) {
+            _ if !schema.one_of.is_empty() => Self::Any,
+            (Some("pulumi.json#/Asset"), _) => Self::Asset,
+            (Some("pulumi.json#/Archive"), _) => Self::Archive,
+            (Some(_), _) => Self::Any,
+            (_, Some("boolean")) => Self::Bool,
+            (_, Some("number" | "integer")) => Self::Number,
+            (_, Some("string")) => Self::String,
+            (_, Some("array")) => Self::List,
+            (_, Some("object")) => Self::Map,
+            _ if schema.properties.is_some() => Self::Map,
+            _ => Self::Any,
+        }
+    }
+}
+
+/// The named type that `schema` refers to, if it is one of this package's.
+pub(crate) fn follow(
+    package: &PackageSchema,
+    schema: &TypeSchema,
+    at: &Location,
+) -> Result<Option<TypeSchema>> {
+    schema
+        .reference
+        .as_ref()
+        .map_or(Ok(None), |name| package.named_type(name).map_err(|error| invalid(at, &error)))
+}
+
+impl Type {
+    pub(crate) fn declared(
+        package: &Arc<PackageSchema>,
+        schema: Option<&TypeSchema>,
+        at: &Location,
+    ) -> Result<Self> {
+        let Some(schema) = schema else { return Ok(Self::Any) };
+        Ok(Self::Declared(
+            package.clone(),
+            Arc::new(follow(package, schema, at)?.unwrap_or_else(|| schema.clone())),
+        ))
+    }
+
+    pub(crate) fn of_value(value: &Value, at: &Location) -> Self {
+        let typed = |value| Typed::new(Self::of_value(value, at), at);
+        match value.exposed() {
+            Value::Null => Self::Null,
+            Value::Bool(_) => Self::Bool,
+            Value::Number(_) => Self::Number,
+            Value::String(_) => Self::String,
+            // The keys inside a secret must not turn up in messages.
+            _ if value.is_secret() => Self::Any,
+            Value::Array(items) => Self::Items(items.iter().map(typed).collect()),
+            Value::Object(members) => Self::Members(Arc::new(
+                members
+                    .iter()
+                    .map(|(key, value)| (key.clone(), (at.clone(), typed(value))))
+                    .collect(),
+            )),
+            _ => Self::Any,
+        }
+    }
+}
+
+impl Typed {
+    pub(crate) fn new(kind: Type, location: &Location) -> Self {
+        let inner: Vec<&Self> = match &kind {
+            Type::Items(items) => items.iter().collect(),
+            Type::Members(members) => members.values().map(|(_, member)| member).collect(),
+            _ => Vec::new(),
+        };
+        let size = inner.iter().fold(1usize, |size, inner| size.saturating_add(inner.size));
+        let depth = inner.iter().map(|inner| inner.depth + 1).max().unwrap_or(0);
+        Self { kind, location: location.clone(), size, depth }
+    }
+
+    pub(crate) fn shape(&self) -> Shape {
+        match &self.kind {
+            Type::Any => Shape::Any,
+            Type::Null => Shape::Null,
+            Type::Bool => Shape::Bool,
+            Type::Number => Shape::Number,
+            Type::String => Shape::String,
+            Type::Asset => Shape::Asset,
+            Type::Archive => Shape::Archive,
+            Type::Literal(literal) => {
+                Self::new(Type::of_value(&literal.value, &self.location), &self.location).shape()
+            }
+            Type::Resource(_) => Shape::Resource,
+            Type::Items(_) => Shape::List,
+            Type::Members(_) => Shape::Map,
+            Type::Declared(_, schema) => Shape::of(schema),
+        }
+    }
+
+    /// The type of a member or an item. `what` names this value in messages.
+    pub(crate) fn access(&self, segment: &Segment, what: &str, at: &Location) -> Result<Self> {
+        let unknown_key = |key: &str, valid: Vec<&str>| {
+            at.error(format!("`{what}` has no property `{key}`")).suggest(key, valid)
+        };
+        let kind = match (&self.kind, self.shape(), segment) {
+            (_, Shape::Any, _) => Type::Any,
+            (Type::Resource(_), _, Segment::Key(key)) if key == "id" || key == "urn" => {
+                Type::String
+            }
+            (Type::Resource(resource), _, Segment::Key(key)) => {
+                let outputs = &resource.schema.properties;
+                let valid = || outputs.keys().map(String::as_str).chain(["id", "urn"]).collect();
+                Type::declared(
+                    &resource.package,
+                    Some(outputs.get(key).ok_or_else(|| unknown_key(key, valid()))?),
+                    at,
+                )?
+            }
+            (Type::Members(members), _, Segment::Key(key)) => {
+                let member = members.get(key).ok_or_else(|| {
+                    unknown_key(key, members.keys().map(String::as_str).collect())
+                })?;
+                return Ok(member.1.clone());
+            }
+            (Type::Items(items), _, Segment::Index(index)) => {
+                let past_end = || {
+                    at.error(format!("`{what}` has {} items, so no item {index}", items.len()))
+                        .help("items count from 0")
+                };
+                return items.get(*index).cloned().ok_or_else(past_end);
+            }
+            (Type::Declared(package, schema), Shape::List, Segment::Index(_)) => {
+                Type::declared(package, schema.items.as_deref(), at)?
+            }
+            (Type::Declared(package, schema), Shape::Map, Segment::Key(key)) => {
+                match &schema.properties {
+                    Some(known) => {
+                        let member = known.get(key).ok_or_else(|| {
+                            unknown_key(key, known.keys().map(String::as_str).collect())
+                        })?;
+                        Type::declared(package, Some(member), at)?
+                    }
+                    None => Type::declared(package, schema.additional_properties.as_deref(), at)?,
+                }
+            }
+            (_, shape, _) => {
+                let part =
+                    if matches!(segment, Segment::Index(_)) { "items" } else { "properties" };
+                return Err(at
+                    .error(format!("`{what}` is {}, which has no {part}", shape.describe()))
+                    .help("shorten the reference"));
+            }
+        };
+        Ok(Self::new(kind, at))
+    }
+}
