@@ -88,6 +88,7 @@ pub enum Reason {
     Superseded,
     Undeclared,
     Requested,
+    Refreshed,
 }
 
 #[derive(Clone, Debug)]
@@ -101,6 +102,11 @@ pub struct Step {
 }
 
 impl Step {
+    /// Whether it tells what a refresh found, rather than what is done to the object.
+    pub fn is_refresh(&self) -> bool {
+        self.reason == Reason::Refreshed
+    }
+
     pub fn parent(&self) -> Option<&Urn> {
         self.new.as_ref().or(self.old.as_ref())?.parent.as_ref()
     }
@@ -119,11 +125,16 @@ pub struct Summary {
     pub ending: Ending,
     /// Finished logical steps, apart from those of default providers.
     pub counts: BTreeMap<Op, usize>,
-    pub outputs_changed: bool,
+    /// Whether the state changes in a way that no count shows, such as the stack's outputs.
+    pub other_changes: bool,
 }
 
 impl Summary {
     pub fn has_changes(&self) -> bool {
-        self.outputs_changed || self.counts.keys().any(|op| op.is_change())
+        self.other_changes || self.changes_resources()
+    }
+
+    pub fn changes_resources(&self) -> bool {
+        self.counts.keys().any(|op| op.is_change())
     }
 }

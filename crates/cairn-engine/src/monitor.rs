@@ -131,7 +131,7 @@ impl Run {
         }
         match self.store_outputs(&urn, outputs).await {
             Ok((old, new)) => {
-                self.summary().outputs_changed = Value::changed_keys(&old, &new).next().is_some();
+                self.summary().other_changes |= Value::changed_keys(&old, &new).next().is_some();
                 self.reporter.send(Event::StackOutputs { old, new });
             }
             Err(halt) => self.report(&urn, halt),

@@ -41,6 +41,7 @@ impl Run {
         if self.is_clean() {
             let settled = self.settle(&base, &pending);
             if !settled.is_empty() && self.commit(settled.clone()).await.is_ok() {
+                self.summary().other_changes = true;
                 applied.extend(settled);
             }
         }
@@ -74,7 +75,7 @@ impl Run {
         let state = &old.state;
         let step = Step {
             op: Op::Refresh,
-            reason: Reason::Requested,
+            reason: Reason::Refreshed,
             urn: state.urn.clone(),
             old: Some(state.clone()),
             new: Some(state.clone()),

@@ -128,6 +128,10 @@ impl Project {
         self.document.path().parent().unwrap_or(Path::new("."))
     }
 
+    pub fn declares_secret(&self, key: &str) -> bool {
+        self.declarations.iter().any(|declaration| declaration.key == key && declaration.secret)
+    }
+
     /// The folder that the program runs in.
     pub fn program_folder(&self) -> PathBuf {
         let folder = match &self.main {

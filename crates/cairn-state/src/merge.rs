@@ -52,19 +52,17 @@ impl LockedStack {
             .iter_mut()
             .filter_map(Change::resource_mut)
             .any(|resource| resource.values().any(sealing::contains_sealed));
-        let merged = if has_secrets
-            && journal_key.is_some()
-            && journal_key != merged.secrets_provider
-        {
-            Err(Diagnostic::error(
+        let merged =
+            if has_secrets && journal_key.is_some() && journal_key != merged.secrets_provider {
+                Err(Diagnostic::error(
                 "the journal's secrets were encrypted with another key than the checkpoint's",
             )
             .help(
                 "restore the checkpoint that the interrupted run started from, and merge into that",
             ))
-        } else {
-            Ok(merged)
-        };
+            } else {
+                Ok(merged)
+            };
         Ok(Some(Recovery { cause, differences, discarded: found.state, merged }))
     }
 }

@@ -1,0 +1,241 @@
+//! An update, a refresh or a destroy: previewed, applied, or both under one lock.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use cairn_engine::{
+    Deployment, Ending, Event, Interrupt, Journal, NoJournal, PendingCreates, Reporter, Settings,
+    Summary,
+};
+use cairn_model::sealing::Cipher;
+use cairn_model::{Diagnostic, Snapshot};
+use cairn_project::{MissingValues, resolve_config};
+use cairn_provider::ProgramInfo;
+use cairn_secrets::PassphraseKey;
+use cairn_state::{HistoryEntry, LockedStack, ORGANIZATION, StackState};
+
+use crate::host::LocalHost;
+use crate::journal::SealingJournal;
+use crate::keys::{provider_for, salt_of};
+use crate::program::Program;
+use crate::{Result, Stack};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kind {
+    Update,
+    Refresh,
+    Destroy,
+}
+
+#[derive(Clone, Debug)]
+pub struct Request {
+    pub kind: Kind,
+    /// Whether anything but a preview may follow.
+    pub applies: bool,
+    pub parallel: usize,
+    /// Whether to refresh first. Nothing leaves it to the project.
+    pub refresh: Option<bool>,
+    pub pending_creates: PendingCreates,
+    /// For the stack's history.
+    pub message: String,
+    pub metadata: BTreeMap<String, String>,
+}
+
+pub struct Operation {
+    stack: Stack,
+    request: Request,
+    settings: Settings,
+    sealed_config: serde_json::Map<String, serde_json::Value>,
+    /// The key for state that has none yet.
+    key: Option<Arc<PassphraseKey>>,
+    /// The state as a run without the lock sees it.
+    state: Option<StackState>,
+    locked: Option<LockedStack>,
+}
+
+impl Operation {
+    /// Reads the configuration and gets every key, which may ask for the passphrase.
+    pub fn prepare(stack: Stack, request: Request) -> Result<Self> {
+        let project = stack.project()?;
+        let mut file = stack.file()?;
+        let state = stack.store().read(stack.name())?;
+        salt_of(&state)?.map(|salt| stack.workspace.keys.open(salt)).transpose()?;
+        let mut key = stack.existing_key(&file)?;
+        // Without the program, only providers read the configuration.
+        let missing =
+            if request.kind == Kind::Update { MissingValues::Refuse } else { MissingValues::Allow };
+        let config =
+            resolve_config(project, &file, key.as_deref().map(|key| key as &dyn Cipher), missing)?;
+        if key.is_none() && request.applies {
+            key = Some(stack.key(&mut file)?);
+            file.save()?;
+        }
+        let program = ProgramInfo {
+            organization: ORGANIZATION.into(),
+            project: project.name.clone(),
+            stack: stack.name().stack().into(),
+            root_directory: project.folder().into(),
+            working_directory: project.program_folder(),
+            config,
+            preview: true,
+            parallel: request.parallel,
+        };
+        let shared_id_types = cairn_project::Settings::read(project)?.shared_ids;
+        let settings = Settings { program, seed: cairn_secrets::random(), shared_id_types };
+        let state = Some(state).filter(|_| !request.applies);
+        Ok(Self {
+            sealed_config: file.sealed_config()?,
+            stack,
+            request,
+            settings,
+            key,
+            state,
+            locked: None,
+        })
+    }
+
+    /// Takes the stack's lock until this is dropped, so that what is applied is what was previewed.
+    pub fn lock(&mut self) -> Result<&LockedStack> {
+        let locked =
+            self.locked.take().map_or_else(|| self.stack.store().lock(self.stack.name()), Ok)?;
+        Ok(self.locked.insert(locked))
+    }
+
+    pub fn program(&self) -> &ProgramInfo {
+        &self.settings.program
+    }
+
+    /// Failures of the run itself go to `reporter`.
+    pub async fn preview(
+        &mut self,
+        reporter: &Arc<Reporter>,
+        interrupt: &Interrupt,
+    ) -> Result<Summary> {
+        let mut state = match self.state.clone() {
+            Some(state) => state.verify().map(|()| state)?,
+            None => self.lock()?.load()?,
+        };
+        self.stack.workspace.keys.unseal(&mut state)?;
+        Ok(self.run(state.snapshot, Arc::new(NoJournal), reporter, interrupt).await)
+    }
+
+    pub async fn apply(
+        mut self,
+        reporter: &Arc<Reporter>,
+        interrupt: &Interrupt,
+    ) -> Result<Summary> {
+        let started = jiff::Timestamp::now();
+        let (locked, keys) = (self.lock()?.clone(), self.stack.workspace.keys.clone());
+        let mut key = self
+            .key
+            .take()
+            .ok_or_else(|| Diagnostic::error("this operation was prepared only for a preview"))?;
+        let (mut state, writer) = locked.begin(|state| -> Result<()> {
+            match salt_of(state)? {
+                Some(salt) => key = keys.open(salt)?,
+                None => state.secrets_provider = provider_for(&key),
+            }
+            Ok(())
+        })?;
+        let journal = Arc::new(SealingJournal { writer, key });
+        self.settings.program.preview = false;
+        let summary = match keys.unseal(&mut state) {
+            Ok(()) => Ok(self.run(state.snapshot, journal.clone(), reporter, interrupt).await),
+            Err(error) => Err(error),
+        };
+        let closed = journal.close(self.stack.name()).await;
+        let mut summary = summary?;
+        if let Err(error) = closed {
+            summary.ending = Ending::Failed;
+            reporter.send(Event::Diagnostic(error));
+        } else if let Err(error) = locked.add_history(&self.history(started, &summary))
+            && summary.ending == Ending::Succeeded
+        {
+            reporter.send(Event::Diagnostic(Diagnostic::warning(format!(
+                "the state is saved, but its history entry is not: {error}"
+            ))));
+        }
+        Ok(summary)
+    }
+
+    async fn run(
+        &self,
+        base: Snapshot,
+        journal: Arc<dyn Journal>,
+        reporter: &Arc<Reporter>,
+        interrupt: &Interrupt,
+    ) -> Summary {
+        let run = async {
+            let host =
+                LocalHost::new(&self.stack.workspace, self.stack.project()?, reporter.clone())?;
+            let (settings, reporter, interrupt) =
+                (self.settings.clone(), reporter.clone(), interrupt.clone());
+            let summary = self
+                .deploy(
+                    &host,
+                    Deployment { settings, base, host: host.clone(), journal, reporter, interrupt },
+                )
+                .await;
+            host.stop().await;
+            summary
+        };
+        run.await.unwrap_or_else(|error| {
+            reporter.send(Event::Diagnostic(error));
+            Summary { ending: Ending::Failed, ..Summary::default() }
+        })
+    }
+
+    async fn deploy(
+        &self,
+        host: &LocalHost,
+        mut deployment: Deployment,
+    ) -> std::result::Result<Summary, Diagnostic> {
+        let (request, info) = (&self.request, &self.settings.program);
+        let program = tokio::select! {
+            program = Program::load(host, info), if request.kind == Kind::Update => Some(program?),
+            () = deployment.interrupt.requested(), if request.kind == Kind::Update => {
+                return Ok(Summary { ending: Ending::Interrupted, ..Summary::default() });
+            }
+            else => None,
+        };
+        if request.kind == Kind::Refresh {
+            let summary = deployment.refresh(request.pending_creates.clone()).await;
+            deployment.list_pending();
+            return Ok(summary);
+        }
+        let mut drifted = false;
+        if request.refresh.unwrap_or(host.project.always_refresh) {
+            let summary = deployment.refresh(PendingCreates::Keep).await;
+            if summary.ending != Ending::Succeeded {
+                return Ok(summary);
+            }
+            drifted = summary.has_changes();
+        }
+        let summary = match &program {
+            Some(program) => deployment.update(|monitor| program.run(host, info, monitor)).await,
+            None => deployment.destroy().await,
+        };
+        Ok(Summary { other_changes: summary.other_changes || drifted, ..summary })
+    }
+
+    fn history(&self, started: jiff::Timestamp, summary: &Summary) -> HistoryEntry {
+        HistoryEntry {
+            kind: match self.request.kind {
+                Kind::Update => "update",
+                Kind::Refresh => "refresh",
+                Kind::Destroy => "destroy",
+            },
+            start_time: started.as_second(),
+            end_time: jiff::Timestamp::now().as_second(),
+            message: self.request.message.clone(),
+            environment: self.request.metadata.clone(),
+            config: self.sealed_config.clone(),
+            result: if summary.ending == Ending::Succeeded { "succeeded" } else { "failed" },
+            resource_changes: summary
+                .counts
+                .iter()
+                .map(|(op, count)| (op.name(), *count))
+                .collect(),
+        }
+    }
+}

@@ -1,0 +1,56 @@
+//! The project's program, whatever its language.
+
+use std::sync::Arc;
+
+use cairn_model::Diagnostic;
+use cairn_provider::{Monitor, ProgramError, ProgramInfo};
+use cairn_rpc::Server;
+use cairn_runtime::{Endpoints, Launcher};
+
+use crate::host::{LocalHost, cannot_listen};
+
+pub(crate) enum Program<'a> {
+    Yaml(Box<cairn_yaml::Program>),
+    Sdk(&'a Launcher),
+}
+
+impl<'a> Program<'a> {
+    /// Finds out all that can be wrong with the program before it runs.
+    pub(crate) async fn load(host: &'a LocalHost, info: &ProgramInfo) -> Result<Self, Diagnostic> {
+        let project = &host.project;
+        if project.runtime.name != "yaml" {
+            return host.launcher().await.map(Self::Sdk);
+        }
+        if let Some((option, _)) =
+            project.runtime.options.iter().flat_map(|options| options.entries("")).flatten().next()
+        {
+            return Err(Diagnostic::unsupported(format!("the runtime option `{}`", option.key()))
+                .at(&option.location));
+        }
+        let program =
+            cairn_yaml::Program::load(&project.document, project.main.as_deref(), info, host)
+                .await?;
+        Ok(Self::Yaml(Box::new(program)))
+    }
+
+    pub(crate) async fn run(
+        &self,
+        host: &LocalHost,
+        info: &ProgramInfo,
+        monitor: Arc<dyn Monitor>,
+    ) -> Result<(), ProgramError> {
+        match self {
+            Self::Yaml(program) => program.run(info, monitor.as_ref()).await,
+            Self::Sdk(launcher) => {
+                let server = Server::monitor(monitor, info.clone()).map_err(cannot_listen)?;
+                launcher
+                    .run(
+                        info,
+                        Endpoints { monitor: server.address(), engine: host.engine.address() },
+                        &host.logger,
+                    )
+                    .await
+            }
+        }
+    }
+}

@@ -1,0 +1,407 @@
+//! The command line. Names and short forms are Pulumi's.
+
+use std::path::PathBuf;
+
+use clap::builder::BoolishValueParser;
+use clap::{Args, Parser, Subcommand, ValueEnum};
+
+/// Deploys infrastructure from Pulumi programs.
+#[derive(Parser)]
+#[command(name = "cairn", version, max_term_width = 100)]
+pub(crate) struct Arguments {
+    #[command(subcommand)]
+    pub command: Command,
+    #[command(flatten)]
+    pub global: Global,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Global options")]
+pub(crate) struct Global {
+    /// Run as if started in this folder
+    #[arg(long, short = 'C', global = true, value_name = "FOLDER")]
+    pub cwd: Option<PathBuf>,
+    /// The stack to use in place of the selected one
+    #[arg(long, short, global = true)]
+    pub stack: Option<String>,
+    /// The file to use in place of Pulumi.STACK.yaml
+    #[arg(long, global = true, value_name = "FILE")]
+    pub config_file: Option<PathBuf>,
+    /// Never prompt, and print plain lines
+    #[arg(long, global = true)]
+    pub non_interactive: bool,
+    /// When to use colour
+    #[arg(long, global = true, default_value = "auto", value_name = "WHEN")]
+    pub color: Color,
+    /// Above 0, show the debug messages of programs and providers
+    #[arg(long, short, global = true, default_value = "0", value_name = "LEVEL")]
+    pub verbose: u32,
+    /// Show stack names with their organization and project
+    #[arg(long, short = 'Q', global = true)]
+    pub fully_qualify_stack_names: bool,
+    /// Cairn's messages already go to standard error, and it prints no emoji.
+    #[arg(long, alias = "emoji", short = 'e', global = true, hide = true)]
+    logtostderr: bool,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub(crate) enum Color {
+    Auto,
+    #[value(alias = "raw")]
+    Always,
+    Never,
+}
+
+#[derive(Subcommand)]
+pub(crate) enum Command {
+    /// Show what `up` would do
+    #[command(alias = "pre")]
+    Preview {
+        #[command(flatten)]
+        run: Run,
+    },
+    /// Create, update and delete resources to match the program
+    #[command(alias = "update")]
+    Up {
+        #[command(flatten)]
+        confirmation: Confirmation,
+        #[command(flatten)]
+        run: Run,
+    },
+    /// Update the state to match the real resources
+    Refresh {
+        #[command(flatten)]
+        confirmation: Confirmation,
+        #[command(flatten)]
+        pending: Pending,
+        #[command(flatten)]
+        run: Run,
+    },
+    /// Delete all of the stack's resources
+    #[command(aliases = ["down", "dn"])]
+    Destroy {
+        #[command(flatten)]
+        confirmation: Confirmation,
+        /// Remove the stack and its file afterwards
+        #[arg(long)]
+        remove: bool,
+        #[command(flatten)]
+        run: Run,
+    },
+    /// Manage stacks; alone, describe the current one
+    Stack {
+        #[command(subcommand)]
+        command: Option<StackCommand>,
+        /// Print only the stack's name
+        #[arg(long)]
+        show_name: bool,
+        /// List each resource's URN
+        #[arg(long, short = 'u')]
+        show_urns: bool,
+    },
+    /// Manage the stack's configuration; alone, list it
+    Config {
+        #[command(subcommand)]
+        command: Option<ConfigCommand>,
+        #[command(flatten)]
+        format: Format,
+    },
+    /// Repair the stack's state
+    #[command(subcommand)]
+    State(StateCommand),
+    /// Remove a lock that Pulumi, or Cairn on another machine, left behind
+    Cancel {
+        name: Option<String>,
+        #[command(flatten)]
+        yes: Yes,
+    },
+    /// Choose where state is stored
+    Login {
+        /// Such as file://./state
+        #[arg(conflicts_with = "cloud_url")]
+        url: Option<String>,
+        /// Use file://~
+        #[arg(long, short)]
+        local: bool,
+        #[arg(long, short, hide = true)]
+        cloud_url: Option<String>,
+    },
+    /// Forget the current login, or the given one
+    Logout {
+        url: Option<String>,
+        /// Forget file://~
+        #[arg(long, short)]
+        local: bool,
+        /// Forget every login, Pulumi's too
+        #[arg(long)]
+        all: bool,
+    },
+    /// Show the current user
+    Whoami {
+        /// Print JSON, with the store's URL
+        #[arg(long, short)]
+        json: bool,
+    },
+    /// Show Cairn's version
+    Version,
+}
+
+#[derive(Args, Clone, Copy, Default)]
+pub(crate) struct Yes {
+    /// Go ahead without asking
+    #[arg(long, short)]
+    pub yes: bool,
+}
+
+#[derive(Args, Clone, Copy, Default)]
+pub(crate) struct Confirmation {
+    #[command(flatten)]
+    pub yes: Yes,
+    /// Do not preview first
+    #[arg(long, short = 'f')]
+    pub skip_preview: bool,
+    /// Only preview
+    #[arg(long)]
+    pub preview_only: bool,
+}
+
+#[derive(Args, Default)]
+pub(crate) struct Pending {
+    /// Forget creates whose outcome is not known, once you are sure that their objects do not exist
+    #[arg(long)]
+    pub clear_pending_creates: bool,
+    /// Leave such creates pending, which is the default
+    #[arg(long)]
+    pub skip_pending_creates: bool,
+}
+
+#[derive(Args)]
+pub(crate) struct Run {
+    /// The most provider calls to make at once [default: 4 for each CPU]
+    #[arg(
+        long,
+        short,
+        env = "PULUMI_PARALLEL",
+        hide_env = true,
+        allow_negative_numbers = true,
+        value_name = "N"
+    )]
+    pub parallel: Option<i64>,
+    /// Refresh the state first
+    #[arg(long, short, num_args = 0..=1, require_equals = true, default_missing_value = "true",
+        value_parser = BoolishValueParser::new(), hide_possible_values = true, value_name = "BOOL")]
+    pub refresh: Option<bool>,
+    /// Exit with code 7 if any resource would change
+    #[arg(long)]
+    pub expect_no_changes: bool,
+    /// Save this in the stack's configuration first
+    #[arg(long, short, value_name = "KEY=VALUE")]
+    pub config: Vec<String>,
+    /// Read the keys of --config as paths
+    #[arg(long)]
+    pub config_path: bool,
+    /// A note for the stack's history
+    #[arg(long, short, default_value = "", hide_default_value = true)]
+    pub message: String,
+    #[arg(long, hide = true)]
+    pub exec_kind: Option<String>,
+    #[arg(long, hide = true)]
+    pub exec_agent: Option<String>,
+    #[command(flatten)]
+    pub show: Show,
+}
+
+#[derive(Args, Clone, Copy, Default)]
+#[command(next_help_heading = "Display")]
+pub(crate) struct Show {
+    /// Show each property that changes
+    #[arg(long)]
+    pub diff: bool,
+    #[command(flatten)]
+    pub format: Format,
+    /// Show the debug messages of programs and providers
+    #[arg(long, short)]
+    pub debug: bool,
+    /// Show resources that do not change
+    #[arg(long)]
+    pub show_sames: bool,
+    /// Show both halves of each replacement
+    #[arg(long)]
+    pub show_replacement_steps: bool,
+    /// Do not shorten long values
+    #[arg(long)]
+    pub show_full_output: bool,
+    /// Do not show the stack's outputs
+    #[arg(long)]
+    pub suppress_outputs: bool,
+    /// Show steps only when they end
+    #[arg(long)]
+    pub suppress_progress: bool,
+    /// There are no permalinks.
+    #[arg(long, hide = true)]
+    suppress_permalink: bool,
+}
+
+#[derive(Args, Clone, Copy, Default)]
+pub(crate) struct Format {
+    /// Print JSON
+    #[arg(long, short)]
+    pub json: bool,
+    /// Print secrets in the clear
+    #[arg(long)]
+    pub show_secrets: bool,
+}
+
+#[derive(Subcommand)]
+pub(crate) enum StackCommand {
+    /// Create a stack and select it
+    #[command(alias = "new")]
+    Init {
+        name: Option<String>,
+        /// Leave the current stack selected
+        #[arg(long)]
+        no_select: bool,
+        /// How secrets are encrypted; only `passphrase`
+        #[arg(long, value_name = "KIND")]
+        secrets_provider: Option<String>,
+    },
+    /// Choose the stack that commands use
+    Select {
+        name: Option<String>,
+        /// Create it if it does not exist
+        #[arg(long, short)]
+        create: bool,
+    },
+    /// Select no stack
+    Unselect,
+    /// List the project's stacks
+    #[command(alias = "list")]
+    Ls {
+        /// List the stacks of every project
+        #[arg(long, short)]
+        all: bool,
+        /// List the stacks of this project
+        #[arg(long, short)]
+        project: Option<String>,
+        /// Print JSON
+        #[arg(long, short)]
+        json: bool,
+    },
+    /// Remove an empty stack and its file
+    #[command(alias = "remove")]
+    Rm {
+        name: Option<String>,
+        #[command(flatten)]
+        yes: Yes,
+        /// Remove it even if it has resources, which are then abandoned
+        #[arg(long, short)]
+        force: bool,
+        /// Keep Pulumi.STACK.yaml
+        #[arg(long)]
+        preserve_config: bool,
+    },
+    /// Show the stack's outputs, or one of them
+    Output {
+        name: Option<String>,
+        #[command(flatten)]
+        format: Format,
+        /// Print assignments for a POSIX shell
+        #[arg(long)]
+        shell: bool,
+    },
+    /// Print the stack's state
+    Export {
+        /// Write to this file instead
+        #[arg(long)]
+        file: Option<PathBuf>,
+        /// Print secrets in the clear
+        #[arg(long)]
+        show_secrets: bool,
+    },
+    /// Replace the stack's state by an exported one
+    Import {
+        /// Read this file instead of standard input
+        #[arg(long)]
+        file: Option<PathBuf>,
+        /// Allow resources that name another stack
+        #[arg(long, short)]
+        force: bool,
+    },
+}
+
+#[derive(Args, Clone, Copy)]
+pub(crate) struct AsPath {
+    /// Read each key as a path into a value, such as tags.owner or zones[0]
+    #[arg(long)]
+    pub path: bool,
+}
+
+#[derive(Subcommand)]
+pub(crate) enum ConfigCommand {
+    /// Print one value, in the clear even if it is secret
+    Get {
+        key: String,
+        #[command(flatten)]
+        as_path: AsPath,
+        /// Print JSON
+        #[arg(long, short)]
+        json: bool,
+    },
+    /// Set one value
+    Set {
+        key: String,
+        /// Read from standard input if left out
+        #[arg(allow_negative_numbers = true)]
+        value: Option<String>,
+        #[command(flatten)]
+        as_path: AsPath,
+        /// Encrypt the value
+        #[arg(long)]
+        secret: bool,
+        /// Store the value in the clear even if it looks like a secret
+        #[arg(long)]
+        plaintext: bool,
+    },
+    /// Set several values
+    SetAll {
+        /// A value to store in the clear
+        #[arg(long, value_name = "KEY=VALUE")]
+        plaintext: Vec<String>,
+        /// A value to encrypt
+        #[arg(long, value_name = "KEY=VALUE")]
+        secret: Vec<String>,
+        #[command(flatten)]
+        as_path: AsPath,
+    },
+    /// Remove values
+    #[command(aliases = ["remove", "rm-all", "remove-all"])]
+    Rm {
+        #[arg(required = true)]
+        keys: Vec<String>,
+        #[command(flatten)]
+        as_path: AsPath,
+    },
+}
+
+#[derive(Subcommand)]
+pub(crate) enum StateCommand {
+    /// Forget a resource without deleting it
+    #[command(aliases = ["delete", "rm"])]
+    Remove {
+        urn: String,
+        #[command(flatten)]
+        yes: Yes,
+        /// Forget it even if it is protected
+        #[arg(long)]
+        force: bool,
+    },
+    /// Show how a journal and its checkpoint disagree, and settle it
+    Recover {
+        /// Add what the journal recorded to the checkpoint
+        #[arg(long)]
+        merge: bool,
+        /// Keep the checkpoint as it is
+        #[arg(long)]
+        discard: bool,
+    },
+}

@@ -1,0 +1,185 @@
+//! `preview`, `up`, `refresh` and `destroy`: preview, ask, apply.
+
+use cairn_engine::{Ending, Interrupt, PendingCreates, Summary};
+use cairn_stack::{Kind, Operation, Request, Stack};
+use tokio::signal::unix::{SignalKind, signal};
+
+use super::config::{Assignment, set_all};
+use super::context::{Context, declined};
+use crate::arguments::{Confirmation, Pending, Run};
+use crate::display::{Display, Phase, Report};
+use crate::failure::{Exit, Failure, Result};
+use crate::terminal;
+
+const FIRST_STACK: &str = "dev";
+
+pub(crate) async fn run(
+    context: &Context,
+    kind: Kind,
+    confirmation: Confirmation,
+    pending: Pending,
+    mut run: Run,
+) -> Result<Stack> {
+    let Confirmation { yes, skip_preview, preview_only } = confirmation;
+    if skip_preview && preview_only {
+        return Err(Failure::new(
+            Exit::Usage,
+            "--skip-preview and --preview-only contradict each other",
+            "give one of them",
+        ));
+    }
+    // As in Pulumi, to skip the preview is to agree, since the question follows it.
+    let agreed = preview_only || skip_preview || context.has_consent(yes)?;
+    if run.show.format.json && !agreed {
+        return Err(Failure::new(
+            Exit::Usage,
+            "--json leaves no room to ask for confirmation",
+            "pass --yes",
+        ));
+    }
+    run.show.debug |= context.global.verbose > 0;
+    let stack = choose_stack(context, kind == Kind::Update && !preview_only, agreed)?;
+    if !run.config.is_empty() {
+        let assignments: Vec<_> =
+            run.config.iter().map(|pair| Assignment::parse(pair, false)).collect::<Result<_>>()?;
+        set_all(&stack, &assignments, run.config_path)?;
+    }
+    let mut operation =
+        Operation::prepare(stack.clone(), request(kind, !preview_only, &pending, &run)?)?;
+    let interrupt = listen_for_signals()?;
+    if !preview_only {
+        operation.lock()?.load()?;
+    }
+    let phase = |preview| Phase {
+        kind,
+        preview,
+        is_last: preview == preview_only,
+        stack: context.short(stack.name()),
+        show: run.show,
+        live: !context.global.non_interactive && terminal::can_redraw(),
+    };
+    if !skip_preview {
+        let (display, reporter) =
+            Display::start(phase(true), &operation.program().config, interrupt.clone());
+        let summary = operation.preview(&reporter, &interrupt).await;
+        let report = display.finish(summary.as_ref().ok());
+        let summary = summary?;
+        judge(&summary, &run)?;
+        if preview_only {
+            return Ok(stack);
+        }
+        // Even a preview with no changes is no promise: the program runs again.
+        if !agreed {
+            ask(kind, report, &interrupt).await?;
+        }
+    }
+    let (display, reporter) =
+        Display::start(phase(false), &operation.program().config, interrupt.clone());
+    let summary = operation.apply(&reporter, &interrupt).await;
+    display.finish(summary.as_ref().ok());
+    judge(&summary?, &run).map(|()| stack)
+}
+
+fn choose_stack(context: &Context, may_create: bool, agreed: bool) -> Result<Stack> {
+    let workspace = context.workspace()?;
+    if !(may_create && context.named(None)?.is_none() && workspace.is_new()?) {
+        return context.stack(None);
+    }
+    let question = format!(
+        "This project has no stack in {}. Create `{FIRST_STACK}`? [Y/n]",
+        workspace.backend.url
+    );
+    if !agreed
+        && !matches!(
+            terminal::ask(&question).map(|answer| answer.to_lowercase()).as_deref(),
+            Some("" | "y" | "yes")
+        )
+    {
+        return Err(declined());
+    }
+    context.create_stack(&workspace.parse_name(FIRST_STACK)?, true)?;
+    context.stack(None)
+}
+
+fn request(kind: Kind, applies: bool, pending: &Pending, run: &Run) -> Result<Request> {
+    let pending_creates = match (pending.clear_pending_creates, pending.skip_pending_creates) {
+        (true, true) => {
+            return Err(Failure::new(
+                Exit::Usage,
+                "pending creates cannot be both cleared and skipped",
+                "give one of the flags",
+            ));
+        }
+        (true, false) => PendingCreates::Clear,
+        (false, _) => PendingCreates::Keep,
+    };
+    let standard = 4 * std::thread::available_parallelism().map_or(1, usize::from);
+    let parallel =
+        run.parallel.map_or(standard, |parallel| parallel.clamp(1, i32::MAX.into()) as usize);
+    let metadata = [
+        ("exec.kind", Some(run.exec_kind.clone().unwrap_or("cli".into()))),
+        ("exec.agent", run.exec_agent.clone()),
+        ("cairn.version", Some(env!("CARGO_PKG_VERSION").into())),
+    ];
+    let metadata =
+        metadata.into_iter().filter_map(|(key, value)| Some((key.to_owned(), value?))).collect();
+    Ok(Request {
+        kind,
+        applies,
+        parallel,
+        refresh: run.refresh,
+        pending_creates,
+        message: run.message.clone(),
+        metadata,
+    })
+}
+
+fn listen_for_signals() -> Result<Interrupt> {
+    let interrupt = Interrupt::default();
+    for kind in [SignalKind::interrupt(), SignalKind::terminate(), SignalKind::hangup()] {
+        let (mut signals, interrupt) = (signal(kind)?, interrupt.clone());
+        tokio::spawn(async move {
+            while signals.recv().await.is_some() {
+                // A closing terminal hangs up more than once, and nobody is there to wait for.
+                if kind != SignalKind::hangup() || !interrupt.is_requested() {
+                    interrupt.escalate();
+                }
+            }
+        });
+    }
+    Ok(interrupt)
+}
+
+fn judge(summary: &Summary, run: &Run) -> Result {
+    match summary.ending {
+        Ending::Failed => Err(Failure::shown(Exit::General)),
+        Ending::Interrupted => Err(Failure::shown(Exit::Cancelled)),
+        Ending::Succeeded if run.expect_no_changes && summary.changes_resources() => {
+            Err(Failure::new(
+                Exit::UnexpectedChanges,
+                "no changes were expected but changes were found",
+                "see them with `--diff`",
+            ))
+        }
+        Ending::Succeeded => Ok(()),
+    }
+}
+
+async fn ask(kind: Kind, report: Report, interrupt: &Interrupt) -> Result {
+    let asking = tokio::task::spawn_blocking(move || {
+        let question =
+            format!("Do you want to perform this {}? [yes/no/details]", crate::display::noun(kind));
+        loop {
+            match terminal::ask(&question).map(|answer| answer.to_lowercase()).as_deref() {
+                Some("y" | "yes") => return true,
+                Some("d" | "details") => report.show_details(),
+                Some("" | "n" | "no") | None => return false,
+                Some(_) => {}
+            }
+        }
+    });
+    tokio::select! {
+        answer = asking => if matches!(answer, Ok(true)) { Ok(()) } else { Err(declined()) },
+        () = interrupt.requested() => Err(declined()),
+    }
+}

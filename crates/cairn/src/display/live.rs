@@ -1,0 +1,42 @@
+//! The part of a terminal that is drawn again and again.
+
+use std::io::Write;
+
+use console::{Term, measure_text_width};
+
+#[derive(Default)]
+pub(crate) struct Live {
+    /// The width of each line on the screen.
+    drawn: Vec<usize>,
+}
+
+/// Columns and rows. The last column is left free, since some terminals wrap on filling it.
+pub(crate) fn window() -> (usize, usize) {
+    let (rows, columns) = Term::stdout().size();
+    (usize::from(columns).saturating_sub(1).max(1), rows.into())
+}
+
+impl Live {
+    pub(crate) fn draw(&mut self, lines: &[String]) {
+        if lines.is_empty() && self.drawn.is_empty() {
+            return;
+        }
+        // Lines that were drawn before the window got narrower now take more than one row.
+        let columns = window().0 + 1;
+        let rows: usize = self.drawn.iter().map(|width| width.div_ceil(columns).max(1)).sum();
+        let mut frame = if rows == 0 { "\r".into() } else { format!("\r\x1b[{rows}A") };
+        let colored =
+            anstream::AutoStream::choice(&std::io::stdout()) != anstream::ColorChoice::Never;
+        for line in lines {
+            frame.push_str(&if colored { line.into() } else { console::strip_ansi_codes(line) });
+            frame.push_str("\x1b[K\n");
+        }
+        let mut out = std::io::stdout().lock();
+        write!(out, "{frame}\x1b[J").and_then(|()| out.flush()).ok();
+        self.drawn = lines.iter().map(|line| measure_text_width(line)).collect();
+    }
+
+    pub(crate) fn clear(&mut self) {
+        self.draw(&[]);
+    }
+}

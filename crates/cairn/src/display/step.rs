@@ -1,0 +1,154 @@
+//! The words for a step.
+
+use std::collections::BTreeSet;
+
+use anstyle::Style;
+use cairn_engine::{Op, Reason, Step};
+use cairn_model::{PropertyMap, PropertyPath, Value};
+
+use super::style::{self, CYAN, GREEN, MAGENTA, PLAIN, RED, YELLOW};
+use crate::arguments::Show;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Tense {
+    Planned,
+    Running,
+    Done,
+    Failed,
+}
+
+pub(crate) struct Look {
+    pub sign: &'static str,
+    pub style: Style,
+    /// Planned, running and done.
+    verbs: [&'static str; 3],
+}
+
+pub(crate) fn look(op: Op) -> Look {
+    let (sign, style, verbs) = match op {
+        Op::Create => ("+", GREEN, ["create", "creating", "created"]),
+        Op::Update => ("~", YELLOW, ["update", "updating", "updated"]),
+        Op::Delete => ("-", RED, ["delete", "deleting", "deleted"]),
+        Op::Replace => ("+-", MAGENTA, ["replace", "replacing", "replaced"]),
+        Op::CreateReplacement => {
+            ("++", MAGENTA, ["create replacement", "creating replacement", "created replacement"])
+        }
+        Op::DeleteReplaced => {
+            ("--", MAGENTA, ["delete original", "deleting original", "deleted original"])
+        }
+        Op::Read => (">", CYAN, ["read", "reading", "read"]),
+        Op::Discard => ("<", CYAN, ["discard", "discarding", "discarded"]),
+        Op::Refresh => ("~", PLAIN, ["refresh", "refreshing", "refreshed"]),
+        Op::Same => ("", PLAIN, ["unchanged"; 3]),
+    };
+    Look { sign, style, verbs }
+}
+
+impl Look {
+    pub(crate) fn verb(&self, tense: Tense) -> String {
+        match tense {
+            Tense::Planned => self.verbs[0].into(),
+            Tense::Running => self.verbs[1].into(),
+            Tense::Done => self.verbs[2].into(),
+            Tense::Failed => format!("{} failed", self.verbs[0]),
+        }
+    }
+}
+
+/// A refresh only finds things, so it must not sound as if it changed or deleted them.
+pub(crate) fn verb(op: Op, is_refresh: bool, tense: Tense) -> String {
+    match op {
+        Op::Update if is_refresh => "drifted".into(),
+        Op::Delete if is_refresh => "gone".into(),
+        _ => look(op).verb(tense),
+    }
+}
+
+pub(crate) fn is_shown(step: &Step, tense: Tense, show: &Show) -> bool {
+    match step.op {
+        _ if tense == Tense::Failed => true,
+        _ if step.urn.is_default_provider() => false,
+        Op::Same => show.show_sames,
+        Op::Refresh => tense == Tense::Running,
+        Op::CreateReplacement => show.show_replacement_steps || tense == Tense::Running,
+        Op::DeleteReplaced => show.show_replacement_steps || tense != Tense::Planned,
+        _ => true,
+    }
+}
+
+pub(crate) struct Sides {
+    pub old: PropertyMap,
+    pub new: PropertyMap,
+    /// The top-level properties that force a replacement.
+    pub replacing: BTreeSet<String>,
+}
+
+fn roots<'a>(paths: impl Iterator<Item = &'a String>) -> BTreeSet<String> {
+    paths.filter_map(|path| PropertyPath::lenient(path).root().map(str::to_owned)).collect()
+}
+
+/// The properties to compare: inputs, but outputs where a refresh or the provider saw the change there.
+pub(crate) fn sides(step: &Step) -> Sides {
+    let both = [&step.old, &step.new].map(Option::as_deref);
+    let [mut old, mut new] =
+        both.map(|state| state.map(|state| state.inputs.clone()).unwrap_or_default());
+    if let [Some(before), Some(after)] = both {
+        let named = roots(
+            step.diff.changed.iter().chain(&step.diff.replaces).chain(step.diff.detailed.keys()),
+        );
+        if step.is_refresh() {
+            (old, new) = (before.outputs.clone(), after.outputs.clone());
+        } else if !named.is_empty() {
+            for key in &named {
+                if let (Some(input), Some(output)) = (old.get(key), before.outputs.get(key))
+                    && new.get(key).is_some_and(|wanted| wanted.same_content(input))
+                {
+                    old.insert(key.clone(), output.clone());
+                }
+            }
+            // Some providers name only the properties that force a replacement.
+            if !step.diff.changed.is_empty() || !step.diff.detailed.is_empty() {
+                [&mut old, &mut new]
+                    .into_iter()
+                    .for_each(|side| side.retain(|key, _| named.contains(key)));
+            }
+        }
+    }
+    // Such as the SDKs' `__defaults`, and a dynamic provider's whole code.
+    [&mut old, &mut new]
+        .into_iter()
+        .for_each(|side| side.retain(|key, _| key != "__defaults" && key != "__internal"));
+    Sides { old, new, replacing: roots(step.diff.replaces.iter()) }
+}
+
+/// Why the step is taken, in a few words.
+pub(crate) fn note(step: &Step) -> String {
+    let cause = match step.reason {
+        Reason::NotReady => "it was left not ready",
+        Reason::ProviderReplaced => "its provider changed",
+        Reason::AlreadyDeleted => "the original is deleted",
+        Reason::DependencyReplaced => "a dependency is being replaced",
+        _ if step.new.is_none()
+            && step.old.as_ref().is_some_and(|old| old.retain_on_delete)
+            && !step.is_refresh() =>
+        {
+            "the object is retained"
+        }
+        _ => "",
+    };
+    if !cause.is_empty() || !matches!(step.op, Op::Update | Op::Replace | Op::CreateReplacement) {
+        return cause.into();
+    }
+    let Sides { old, new, .. } = sides(step);
+    let signed = |key: &String| match (old.contains_key(key), new.contains_key(key)) {
+        (false, _) => format!("+{key}"),
+        (_, false) => format!("-{key}"),
+        _ => format!("~{key}"),
+    };
+    let keys: Vec<_> = Value::changed_keys(&old, &new).map(signed).collect();
+    if keys.is_empty() {
+        String::new()
+    } else {
+        style::one_line(&format!("diff: {}", keys.join(" ")))
+    }
+}

@@ -1,0 +1,39 @@
+//! The `cairn` command: arguments, environment, prompts and rendering.
+
+mod arguments;
+mod commands;
+mod display;
+mod environment;
+mod failure;
+mod parsing;
+mod terminal;
+
+use failure::Failure;
+
+/// Values are handled recursively, down to the limit on nesting.
+const STACK_BYTES: usize = 32 << 20;
+
+fn main() {
+    let arguments = parsing::parse();
+    terminal::choose_color(arguments.global.color);
+    let run = || {
+        let runtime = tokio::runtime::Builder::new_multi_thread()
+            .thread_stack_size(STACK_BYTES)
+            .enable_all()
+            .build()?;
+        let outcome = runtime.block_on(commands::run(arguments));
+        // A prompt or a hash that was abandoned must not hold up the exit.
+        runtime.shutdown_background();
+        outcome
+    };
+    let outcome = std::thread::Builder::new()
+        .stack_size(STACK_BYTES)
+        .spawn(run)
+        .map(std::thread::JoinHandle::join);
+    std::process::exit(match outcome {
+        Ok(Ok(Ok(()))) => 0,
+        Ok(Ok(Err(failure))) => failure.report(),
+        Ok(Err(_panic)) => 255,
+        Err(error) => Failure::from(error).report(),
+    });
+}

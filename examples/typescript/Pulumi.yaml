@@ -1,0 +1,7 @@
+name: quickstart-typescript
+description: The quickstart stack in TypeScript.
+runtime: nodejs
+
+config:
+  greeting: Hello
+  page: out/hello.txt
