@@ -1,0 +1,182 @@
+//! A provider whose objects live in memory. A change of `key` needs a new object.
+
+use std::collections::BTreeMap;
+use std::sync::{Arc, Mutex, MutexGuard};
+
+use cairn_engine::{Host, Interrupt};
+use cairn_model::journal::Replay;
+use cairn_model::{Diagnostic, Diff, OperationKind, PropertyMap, Urn, Value};
+use cairn_provider::{
+    CreateRequest, DeleteRequest, DiffRequest, InvokeRequest, Invoked, Object, Provider,
+    ProviderError, ReadRequest, UpdateRequest, async_trait,
+};
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Fault {
+    Fail,
+    /// The call has its effect, and the answer never arrives.
+    Lose,
+    /// The call has its effect, and the object is not ready.
+    Partial,
+    /// The user interrupts this many times during the call.
+    Interrupt(u8),
+}
+
+#[derive(Default)]
+pub(crate) struct Facts {
+    pub objects: BTreeMap<String, PropertyMap>,
+    /// Such as `create a` and `delete a-1`.
+    pub calls: Vec<String>,
+    /// By call, such as `create a`. They last for one run.
+    pub faults: BTreeMap<String, Fault>,
+    pub created: BTreeMap<String, usize>,
+    /// The state as far as the journal has it.
+    pub journaled: Replay,
+    pub interrupt: Interrupt,
+    pub running: usize,
+    pub most_running: usize,
+}
+
+#[derive(Clone, Default)]
+pub(crate) struct Cloud(Arc<Mutex<Facts>>);
+
+impl Cloud {
+    pub(crate) fn facts(&self) -> MutexGuard<'_, Facts> {
+        self.0.lock().unwrap()
+    }
+
+    /// Makes a change, unless a fault is in the way.
+    async fn change(
+        &self,
+        kind: OperationKind,
+        verb: &str,
+        urn: &Urn,
+        effect: impl FnOnce(&mut Facts) -> (String, PropertyMap),
+    ) -> Result<Object, ProviderError> {
+        let fault = {
+            let mut facts = self.facts();
+            let pending = facts.journaled.snapshot().pending;
+            assert!(
+                pending.iter().any(|intent| intent.kind == kind && intent.resource.urn == *urn),
+                "no intent to {verb} {urn}"
+            );
+            facts.running += 1;
+            facts.most_running = facts.most_running.max(facts.running);
+            facts.faults.get(&format!("{verb} {}", urn.name())).copied()
+        };
+        if let Some(Fault::Interrupt(times)) = fault {
+            (0..times).for_each(|_| self.facts().interrupt.escalate());
+        }
+        tokio::time::sleep(std::time::Duration::from_millis(
+            1 + urn.as_str().bytes().map(u64::from).sum::<u64>() % 5,
+        ))
+        .await;
+        let mut facts = self.facts();
+        facts.running -= 1;
+        if fault == Some(Fault::Fail) {
+            return Err(ProviderError::failed(format!("cannot {verb} {}", urn.name())));
+        }
+        let (id, outputs) = effect(&mut facts);
+        facts.calls.push(format!("{verb} {id}"));
+        let object = Object { id, outputs, inputs: None };
+        match fault {
+            Some(Fault::Lose) => Err(ProviderError::Lost("the connection broke".into())),
+            Some(Fault::Partial) if kind != OperationKind::Deleting => {
+                Err(ProviderError::Partial {
+                    object: Box::new(object),
+                    reasons: vec!["still starting".into()],
+                })
+            }
+            _ => Ok(object),
+        }
+    }
+}
+
+/// Like many providers, this one knows nothing of secrets.
+fn outputs(id: Value, inputs: &PropertyMap) -> PropertyMap {
+    inputs
+        .iter()
+        .map(|(key, value)| (key.clone(), value.without_secrets()))
+        .chain([("address".into(), id)])
+        .collect()
+}
+
+#[async_trait]
+impl Provider for Cloud {
+    async fn diff_config(&self, request: DiffRequest) -> Result<Diff, ProviderError> {
+        let mut diff = Diff::of_inputs(&request.old_inputs, &request.inputs);
+        diff.replace_on("region");
+        Ok(diff)
+    }
+
+    async fn diff(&self, request: DiffRequest) -> Result<Diff, ProviderError> {
+        let mut diff = Diff::of_inputs(&request.old_inputs, &request.inputs);
+        diff.replace_on("key");
+        Ok(diff)
+    }
+
+    async fn create(&self, request: CreateRequest) -> Result<Object, ProviderError> {
+        let CreateRequest { urn, inputs, preview, .. } = request;
+        if preview {
+            return Ok(Object { outputs: outputs(Value::Unknown, &inputs), ..Object::default() });
+        }
+        self.change(OperationKind::Creating, "create", &urn, |facts| {
+            let count = facts.created.entry(urn.name().into()).or_default();
+            *count += 1;
+            let id = inputs
+                .get("fixedId")
+                .and_then(Value::scalar_text)
+                .unwrap_or(format!("{}-{count}", urn.name()));
+            facts.objects.insert(id.clone(), outputs(id.as_str().into(), &inputs));
+            (id.clone(), facts.objects[&id].clone())
+        })
+        .await
+    }
+
+    async fn read(&self, request: ReadRequest) -> Result<Option<Object>, ProviderError> {
+        let outputs = self.facts().objects.get(&request.id).cloned();
+        Ok(outputs.map(|outputs| {
+            let inputs = outputs.clone().into_iter().filter(|(key, _)| key != "address").collect();
+            Object { id: request.id, outputs, inputs: Some(inputs) }
+        }))
+    }
+
+    async fn update(&self, request: UpdateRequest) -> Result<PropertyMap, ProviderError> {
+        let DiffRequest { urn, id, inputs, .. } = request.change;
+        let new = outputs(id.as_str().into(), &inputs);
+        if request.preview {
+            return Ok(new);
+        }
+        let update = |facts: &mut Facts| {
+            facts.objects.entry(id.clone()).and_modify(|object| *object = new.clone());
+            (id, new)
+        };
+        Ok(self.change(OperationKind::Updating, "update", &urn, update).await?.outputs)
+    }
+
+    async fn delete(&self, request: DeleteRequest) -> Result<(), ProviderError> {
+        let delete = |facts: &mut Facts| {
+            (request.id.clone(), facts.objects.remove(&request.id).unwrap_or_default())
+        };
+        self.change(OperationKind::Deleting, "delete", &request.urn, delete).await.map(drop)
+    }
+
+    async fn invoke(&self, request: InvokeRequest) -> Result<Invoked, ProviderError> {
+        Ok(Invoked { result: outputs("function".into(), &request.arguments), failures: Vec::new() })
+    }
+}
+
+#[async_trait]
+impl Host for Cloud {
+    async fn start_provider(&self, _: &str, _: &str) -> Result<Arc<dyn Provider>, Diagnostic> {
+        Ok(Arc::new(self.clone()))
+    }
+
+    async fn hash_assets(&self, properties: PropertyMap) -> Result<PropertyMap, Diagnostic> {
+        Ok(properties)
+    }
+
+    async fn stack_outputs(&self, name: &str) -> Result<PropertyMap, Diagnostic> {
+        Err(Diagnostic::error(format!("no stack {name}")))
+    }
+}

@@ -1,0 +1,89 @@
+use cairn_engine::{Ending, PendingCreates};
+
+use crate::cloud::Fault;
+use crate::program::{thing, throw};
+use crate::world::World;
+
+#[test]
+fn nothing_is_deleted_after_the_program_or_a_step_has_failed() {
+    let mut world = World::with(&[thing("a"), thing("b")]);
+    world.up(&[thing("a"), throw()]).fails("the program threw").calling(&[]);
+    world.fault("create c", Fault::Fail).up(&[thing("c")]).fails("cannot create c").calling(&[]);
+    assert_eq!(world.entry("p-s").outputs.len(), 2);
+    assert_eq!(world.state.pending, []);
+}
+
+#[test]
+fn a_create_with_an_unknown_outcome_holds_back_only_its_dependents_until_settled() {
+    let mut world = World::new();
+    world.fault("create a", Fault::Lose).up(&[thing("a")]).fails("may have happened");
+    let program = [thing("a"), thing("b").uses("peer", "a"), thing("c")];
+    world.up(&program).fails("--clear-pending-creates").calling(&["create c-1"]);
+    world.refresh(PendingCreates::Keep).succeeds();
+    world.up(&program).fails("interrupted while creating").calling(&[]);
+    world.refresh(PendingCreates::Clear).succeeds();
+    world.up(&program).succeeds().calling(&["create a-2", "create b-1"]);
+}
+
+#[test]
+fn a_refresh_settles_a_lost_update_and_a_lost_delete() {
+    let mut world = World::with(&[thing("a"), thing("b")]);
+    world
+        .fault("update a", Fault::Lose)
+        .up(&[thing("a").set("size", 2.0), thing("b")])
+        .fails("cairn refresh");
+    world.fault("delete b", Fault::Lose).up(&[thing("a")]).fails("cairn refresh");
+    assert_eq!(world.state.pending.len(), 2);
+    world.refresh(PendingCreates::Keep).succeeds();
+    assert_eq!(world.state.pending, []);
+    world.up(&[thing("a").set("size", 2.0)]).succeeds().calling(&[]);
+}
+
+#[test]
+fn a_half_made_object_is_kept_and_then_updated() {
+    let mut world = World::new();
+    world.fault("create a", Fault::Partial).up(&[thing("a")]).fails("still starting");
+    assert_eq!(world.entry("a").init_errors, ["still starting"]);
+    world.up(&[thing("a")]).succeeds().calling(&["update a-1"]);
+    assert_eq!(world.entry("a").init_errors, [""; 0]);
+}
+
+#[test]
+fn one_interrupt_lets_the_step_finish_and_a_second_leaves_it_pending() {
+    let program = [thing("a"), thing("b").uses("peer", "a")];
+    let mut world = World::with(&[thing("old")]);
+    let ran = world.fault("create a", Fault::Interrupt(1)).up(&program).calling(&["create a-1"]);
+    assert_eq!(
+        (ran.summary.ending, world.entry("a").id.as_str(), world.state.pending.len()),
+        (Ending::Interrupted, "a-1", 0)
+    );
+    world.fault("create b", Fault::Interrupt(2)).up(&program).calling(&[]);
+    assert_eq!(world.state.pending[0].resource.urn.name(), "b");
+}
+
+#[test]
+fn wherever_the_journal_fails_each_object_is_known_or_pending() {
+    for room in 0..8 {
+        let mut world = World::new();
+        world.journal_room = room;
+        world.up(&[thing("a"), thing("b").uses("peer", "a"), thing("c")]).fails("the disk is full");
+        let pending = world.state.pending.iter().map(|operation| &operation.resource);
+        let known: Vec<_> = world
+            .state
+            .resources
+            .iter()
+            .chain(pending)
+            .map(|resource| format!("{}-1", resource.urn.name()))
+            .collect();
+        assert!(world.objects().iter().all(|id| known.contains(id)), "{known:?}");
+    }
+}
+
+#[test]
+fn a_name_can_be_used_and_claimed_only_once() {
+    World::new().up(&[thing("a"), thing("a")]).fails("duplicate resource URN");
+    World::with(&[thing("a")])
+        .up(&[thing("b").formerly("a"), thing("c").formerly("a")])
+        .fails("both claim")
+        .calling(&[]);
+}

@@ -1,0 +1,10 @@
+//! The engine against an in-process cloud. Every record of every run is replayed and verified.
+
+mod cloud;
+mod failures;
+mod lifecycle;
+mod program;
+mod providers;
+mod replacement;
+mod secrets;
+mod world;

@@ -1,0 +1,66 @@
+use cairn_model::{ConfigEntry, Value};
+
+use crate::program::{Link, component, provider, thing};
+use crate::world::World;
+
+#[test]
+fn a_default_provider_takes_its_packages_configuration() {
+    let mut world = World::new();
+    let entry = |text: &str| ConfigEntry { text: text.into(), structure: None };
+    world.settings.program.config =
+        [("test:region".into(), entry("north")), ("p:other".into(), entry("x"))].into();
+    world.up(&[thing("a")]).succeeds();
+    assert_eq!(world.entry("default").inputs, [("region".into(), "north".into())].into());
+    assert_eq!(world.entry("a").provider, Some(world.entry("default").as_provider()));
+}
+
+#[test]
+fn children_inherit_a_provider_and_are_replaced_only_if_it_cannot_manage_them() {
+    let version = |region, label| {
+        [
+            provider("main").set("region", region).set("label", label),
+            component("group").link(Link::Provider, "main"),
+            thing("a").link(Link::Parent, "group"),
+        ]
+    };
+    let mut world = World::with(&version("north", "x"));
+    assert_eq!(world.entry("a").provider, Some(world.entry("main").as_provider()));
+    world.up(&version("north", "y")).succeeds().calling(&[]);
+    assert_eq!(
+        world.preview(&version("south", "y")).succeeds().changes(),
+        ["replace a", "replace main"]
+    );
+    world.up(&version("south", "y")).succeeds().calling(&["create a-2", "delete a-1"]);
+}
+
+#[test]
+fn a_new_version_of_the_default_provider_replaces_nothing() {
+    let version =
+        |version: &str| [thing("a").option(|options| options.plugin.version = version.into())];
+    let mut world = World::with(&version("1.0.0"));
+    world.up(&version("2.0.0")).succeeds().calling(&[]);
+    assert_eq!(world.entry("a").provider.as_ref().unwrap().urn.name(), "default_2_0_0");
+    assert_eq!(world.state.resources.len(), 3);
+}
+
+#[test]
+fn a_provider_with_unknown_configuration_is_not_asked_in_a_preview() {
+    let program = [
+        thing("cluster"),
+        provider("inner").uses("label", "cluster"),
+        thing("a").link(Link::Provider, "inner"),
+    ];
+    let ran = World::new().preview(&program).succeeds();
+    assert_eq!(ran.changes(), ["create a", "create cluster", "create inner"]);
+    let asked = |event: &cairn_engine::Event| matches!(event, cairn_engine::Event::StackOutputs { new, .. } if new.contains_key("a"));
+    assert!(!ran.events.iter().any(asked));
+}
+
+#[test]
+fn default_providers_can_be_forbidden() {
+    let mut world = World::new();
+    let entry =
+        ConfigEntry { text: "[\"*\"]".into(), structure: Some(Value::Array(vec!["*".into()])) };
+    world.settings.program.config.insert("pulumi:disable-default-providers".into(), entry);
+    world.up(&[thing("a")]).fails("forbids the default `test` provider").calling(&[]);
+}

@@ -1,0 +1,44 @@
+use cairn_model::Value;
+
+use crate::program::thing;
+use crate::world::World;
+
+fn secret(text: &str) -> Value {
+    Value::from(text).into_secret()
+}
+
+#[test]
+fn a_secret_input_stays_secret_through_a_provider_that_drops_the_mark() {
+    let marked = thing("a")
+        .set("token", secret("hunter2"))
+        .option(|options| options.additional_secret_outputs = vec!["address".into()]);
+    let mut world = World::with(&[marked, thing("b").uses("peer", "a")]);
+    world.refresh(cairn_engine::PendingCreates::Keep).succeeds();
+    assert_eq!(world.entry("a").outputs["token"], secret("hunter2"));
+    assert_eq!(world.entry("a").inputs["token"], secret("hunter2"));
+    assert_eq!(world.entry("b").outputs["peer"], secret("a-1"));
+    assert_eq!(world.entry("p-s").outputs["a"], secret("a-1"));
+}
+
+#[test]
+fn an_input_that_becomes_secret_is_saved_so_without_an_update() {
+    let mut world = World::with(&[thing("a").set("token", "hunter2")]);
+    let ran = world.up(&[thing("a").set("token", secret("hunter2"))]).succeeds().calling(&[]);
+    assert!(ran.messages().contains("history still holds its clear text"));
+    assert!(
+        world
+            .entry("a")
+            .values()
+            .filter(|value| value.exposed().as_str() == Some("hunter2"))
+            .all(Value::is_secret)
+    );
+}
+
+#[test]
+fn a_secret_in_a_providers_error_is_masked() {
+    let mut world = World::new();
+    let ran = world
+        .fault("create leaky", crate::cloud::Fault::Fail)
+        .up(&[thing("leaky").set("token", secret("leaky"))]);
+    ran.fails("cannot create [secret]");
+}
