@@ -45,6 +45,10 @@ pub(crate) fn parse(file: &Arc<str>, text: &str) -> Result<Node> {
     let mut root: Option<Node> = None;
     for event in Parser::new_from_str_with_options(text, options) {
         let (event, span) = event.map_err(|error| {
+            // The parser has a limit of its own, which it meets first when it looks ahead.
+            if error.info().contains("recursion limit") {
+                return too_deep(&locate(error.marker()));
+            }
             let error = locate(error.marker()).error(format!("not valid YAML: {}", error.info()));
             error.help("check the indentation, and quote text that holds `: `, `#` or brackets")
         })?;
@@ -119,9 +123,7 @@ impl Open {
         self.depth = self.depth.max(child.depth + 1);
         self.children.push(child.node);
         if self.depth > MAX_NESTING {
-            let error =
-                self.location.error(format!("this is nested more than {MAX_NESTING} levels deep"));
-            return Err(error.help("flatten it, or keep it in a file of its own as text"));
+            return Err(too_deep(&self.location));
         }
         if self.bytes > MAX_BYTES {
             let limit = MAX_BYTES >> 20;
@@ -154,6 +156,11 @@ fn pair(children: Vec<Node>) -> Result<Vec<(Node, Node)>> {
     }
     entries.extend(merged.into_iter().filter(|(key, _)| seen.insert(key.key())).cloned());
     Ok(entries)
+}
+
+fn too_deep(location: &Location) -> cairn_model::Diagnostic {
+    let error = location.error(format!("this is nested more than {MAX_NESTING} levels deep"));
+    error.help("flatten it, or keep it in a file of its own as text")
 }
 
 #[cfg(test)]

@@ -24,6 +24,8 @@ const DYNAMIC_PACKAGES: [&str; 2] = ["pulumi-nodejs", "pulumi-python"];
 /// `None` in a cell means that the attempt failed and was reported.
 type Once<T> = OnceCell<Option<T>>;
 
+type PackageAndName = (String, String);
+
 pub(crate) struct Slot {
     pub state: Arc<ResourceState>,
     started: Once<Arc<dyn Provider>>,
@@ -32,7 +34,7 @@ pub(crate) struct Slot {
 
 pub(crate) struct Providers {
     slots: Mutex<HashMap<ProviderRef, Arc<Slot>>>,
-    defaults: Mutex<HashMap<(String, String), Arc<Once<ProviderRef>>>>,
+    defaults: Mutex<HashMap<PackageAndName, Arc<Once<ProviderRef>>>>,
 }
 
 impl Providers {

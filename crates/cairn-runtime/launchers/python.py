@@ -80,7 +80,7 @@ def main() -> int:
         loop.run_until_complete(pulumi.runtime.run_in_stack(lambda: run_program(entry)))
     except pulumi.RunError as error:
         pulumi.log.error(str(error))
-    except Exception as error:
+    except Exception as error:  # noqa: BLE001 - whatever the program raises is its failure
         pulumi.log.error(describe(error, os.getcwd()))
     else:
         return FINISHED

@@ -33,6 +33,9 @@ pub struct Recovery {
 
 type Identity = (Urn, String);
 
+/// An object's entry, or nothing if it has none any more.
+type Outcome = (Identity, Option<Arc<ResourceState>>);
+
 impl LockedStack {
     /// The two ways out of a conflict; nothing if there is no conflict.
     pub fn recovery(&self) -> Result<Option<Recovery>> {
@@ -72,9 +75,7 @@ fn identity(resource: &ResourceState) -> Identity {
 }
 
 /// What the journal last said of each object, in the order of first mention, and what it left pending.
-fn net_effect(
-    changes: &[Change],
-) -> (Vec<(Identity, Option<Arc<ResourceState>>)>, Vec<PendingOperation>) {
+fn net_effect(changes: &[Change]) -> (Vec<Outcome>, Vec<PendingOperation>) {
     let mut order = Vec::new();
     let mut last = HashMap::new();
     let mut pending = BTreeMap::new();

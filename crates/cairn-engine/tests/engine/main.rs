@@ -1,5 +1,7 @@
 //! The engine against an in-process cloud. Every record of every run is replayed and verified.
 
+#![cfg(test)]
+
 mod cloud;
 mod failures;
 mod lifecycle;

@@ -1,3 +1,5 @@
+#![cfg(test)]
+
 mod crashes;
 mod files;
 mod simulated_disk;

@@ -91,9 +91,10 @@ pub(crate) fn run(context: &Context, command: ConfigCommand) -> Result {
         ConfigCommand::Rm { keys, as_path } => {
             let mut file = stack.file()?;
             keys.iter().try_for_each(|key| file.remove(&parse_key(key, as_path.path)?))?;
-            Ok(if file.path().exists() {
-                file.save()?
-            })
+            if file.path().exists() {
+                file.save()?;
+            }
+            Ok(())
         }
     }
 }

@@ -1,0 +1,56 @@
+//! Deep and large values pass; past the limits they are refused.
+
+use crate::sandbox::Sandbox;
+
+fn nested(depth: usize) -> String {
+    format!("{}1{}", "{\"a\":".repeat(depth), "}".repeat(depth))
+}
+
+fn assert_deep_output_lasts(sandbox: &Sandbox) {
+    sandbox.cairn("up --yes --diff").ok();
+    assert_eq!(sandbox.outputs()["deep"].to_string(), nested(100));
+    sandbox.cairn("preview --json --expect-no-changes").ok();
+}
+
+#[test]
+fn values_nested_100_deep_pass_in_each_language() {
+    let deep = nested(100);
+    let command = "resources:\n  a: {type: cairn:local:Command, properties: {triggers: ['${deep}']}}\noutputs:\n  deep: ${a.triggers[0]}\n";
+    assert_deep_output_lasts(&Sandbox::yaml(&format!("variables:\n  deep: {deep}\n{command}")));
+    let javascript = format!(
+        "exports.deep = new pulumi.CustomResource('cairn:local:Command', 'a', {{triggers: [{deep}]}}).triggers[0];"
+    );
+    assert_deep_output_lasts(&Sandbox::javascript(&javascript));
+    let python = format!(
+        "import json\npulumi.export('deep', pulumi.CustomResource('cairn:local:Command', 'a', {{'triggers': [json.loads('{deep}')]}}).triggers[0])"
+    );
+    assert_deep_output_lasts(&Sandbox::python(&python));
+}
+
+#[test]
+fn deeper_or_self_multiplying_values_are_refused() {
+    let sandbox = Sandbox::yaml(&format!("outputs:\n  deep: {}\n", nested(121)));
+    sandbox.cairn("up --yes").exits(1).says("more than 120 levels");
+    sandbox.set_yaml(&format!("outputs:\n  deep: {}\n", nested(100_000)));
+    sandbox.cairn("up --yes").refuses("nested");
+    let doubling = |line: fn(usize) -> String| (1..60).map(line).collect::<String>();
+    sandbox.set_yaml(&format!(
+        "variables:\n  v0: x\n{}",
+        doubling(|n| format!("  v{n}: ['${{v{0}}}', '${{v{0}}}']\n", n - 1))
+    ));
+    sandbox.cairn("up --yes").refuses("expands to more than");
+    sandbox.set_yaml(&format!(
+        "variables:\n  v0: &v0 x\n{}",
+        doubling(|n| format!("  v{n}: &v{n} [*v{0}, *v{0}]\n", n - 1))
+    ));
+    sandbox.cairn("up --yes").refuses("Pulumi.yaml:");
+}
+
+#[test]
+fn a_100_mb_value_passes() {
+    let sandbox = Sandbox::python(
+        "pulumi.export('size', Thing('a', value='x' * 100_000_000).value.apply(len))",
+    );
+    sandbox.cairn("up --skip-preview --diff").ok();
+    assert_eq!(sandbox.outputs()["size"], 100_000_000);
+}

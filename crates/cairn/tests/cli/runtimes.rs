@@ -1,0 +1,111 @@
+//! Runtime options, and how programs end.
+
+use crate::sandbox::{Sandbox, tool};
+
+#[test]
+fn python_honours_main_and_each_way_to_name_an_environment() {
+    let sandbox = Sandbox::project("runtime: python\n");
+    sandbox.write("infra/beside.py", "import os\nwhere = os.environ['VIRTUAL_ENV'].split('/')[-1] + ' ' + os.getcwd().split('/')[-1]");
+    sandbox.write("infra/stack.py", "import pulumi, beside\npulumi.export('where', beside.where)");
+    sandbox.write("pyproject.toml", "");
+    sandbox.write_script(
+        "../bin/poetry",
+        &format!("test \"$*\" = 'env info --path' && echo '{}'", sandbox.path("poems").display()),
+    );
+    for (options, folder) in
+        [("virtualenv: own", "own"), ("toolchain: uv", ".venv"), ("toolchain: poetry", "poems")]
+    {
+        sandbox.write("Pulumi.yaml", format!("name: app\nmain: infra/stack.py\nruntime:\n  name: python\n  options: {{{options}}}\n"));
+        sandbox.cairn("preview").refuses("no virtual environment");
+        std::os::unix::fs::symlink(tool("python"), sandbox.path(folder)).unwrap();
+        sandbox.up();
+        assert_eq!(sandbox.outputs()["where"], format!("{folder} infra"));
+    }
+}
+
+#[test]
+fn node_honours_main_nodeargs_and_typescript() {
+    let sandbox = Sandbox::project("runtime: nodejs\n");
+    sandbox.write("package.json", "{}");
+    sandbox.write(
+        "infra/stack.js",
+        "exports.title = process.title; exports.types = '.ts' in require.extensions;",
+    );
+    for typescript in [true, false] {
+        let options = format!("{{typescript: {typescript}, nodeargs: '--title \"two words\"'}}");
+        sandbox.write(
+            "Pulumi.yaml",
+            format!(
+                "name: app\nmain: infra/stack.js\nruntime: {{name: nodejs, options: {options}}}\n"
+            ),
+        );
+        sandbox.up();
+        assert_eq!(
+            sandbox.outputs(),
+            serde_json::json!({"title": "two words", "types": typescript})
+        );
+    }
+}
+
+#[test]
+fn an_es_module_runs() {
+    let sandbox = Sandbox::javascript("");
+    sandbox.write("package.json", r#"{"type": "module", "main": "index.js"}"#);
+    sandbox.write("index.js", "import * as pulumi from '@pulumi/pulumi';\nexport const stack = await Promise.resolve(pulumi.getStack());");
+    sandbox.up();
+    assert_eq!(sandbox.outputs()["stack"], "dev");
+}
+
+#[test]
+fn a_node_program_that_ends_early_in_any_way_deletes_nothing() {
+    let sandbox = Sandbox::javascript("exports.address = thing('a').address;");
+    sandbox.up();
+    let endings = [
+        ("throw new Error('boom')", "boom"),
+        ("setTimeout(() => Promise.reject(new Error('late')), 100)", "late"),
+        ("process.exit(0)", "the program exited"),
+        ("process.kill(process.pid, 'SIGKILL')", "killed by signal 9"),
+        ("thing('a', {value: new Promise(() => {})})", "exited with code 1"),
+    ];
+    for (program, cause) in endings {
+        sandbox.set_javascript(program);
+        sandbox.cairn("up --skip-preview").exits(1).says(cause);
+        assert_eq!(sandbox.calls(), ["create a-1"]);
+        assert_eq!(sandbox.outputs()["address"], "a-1", "{program}");
+    }
+}
+
+#[test]
+fn a_python_program_that_ends_early_in_any_way_deletes_nothing() {
+    let sandbox = Sandbox::python("Thing('a')");
+    sandbox.up();
+    let endings = [
+        ("raise ValueError('boom')", "ValueError: boom"),
+        ("pulumi.Config().require('absent')", "app:absent"),
+        ("pulumi.Output.from_input(1).apply(lambda _: 1 / 0)", "ZeroDivisionError"),
+        ("import os; os._exit(0)", "exited before it had finished"),
+        ("import sys; sys.exit(4)", "exited with code 4"),
+        ("def broken(:", "SyntaxError"),
+    ];
+    for (program, cause) in endings {
+        sandbox.set_python(program);
+        let ended = sandbox.cairn("up --skip-preview").exits(1).says(cause);
+        assert_eq!(ended.stderr.matches("error: ").count(), 1, "{}", ended.stderr);
+        assert_eq!(sandbox.calls(), ["create a-1"]);
+    }
+}
+
+#[test]
+fn a_secret_that_a_program_prints_is_masked() {
+    let sandbox = Sandbox::python(
+        "token = pulumi.Config().require('token')\nprint('said', token)\npulumi.log.debug('quiet')\nraise Exception(token)",
+    );
+    sandbox.cairn("config set --secret token hunter22").ok();
+    sandbox
+        .cairn("preview")
+        .exits(1)
+        .says("said [secret]")
+        .never_says("hunter22")
+        .never_says("debug: quiet");
+    sandbox.cairn("preview --verbose 3").says("debug: quiet").never_says("hunter22");
+}
