@@ -28,13 +28,24 @@ impl Run {
 
     async fn delete_with_dependents(&self, root: &Held, dependents: &[Dependent]) -> Attempt {
         let mut doomed = vec![Doomed { held: root.clone(), reason: Reason::Superseded }];
+        self.require_delete_hooks(&root.state)?;
         let mut urns = HashSet::from([&root.state.urn]);
         for Dependent { held, status } in dependents {
             if !self.falls_with(&held.state, &urns).await? {
                 continue;
             }
+            if !self.settings.scope.includes(self.ledger().entries[held.entry].marks) {
+                let urn = &held.state.urn;
+                return Err(self.left_out(
+                    urn,
+                    format!("replacing it would first delete {urn}, which this run leaves out"),
+                ));
+            }
+            self.require_delete_hooks(&held.state)?;
             let obstacle = match status {
-                _ if held.state.protect => Some(("is protected", "remove `protect` from it first")),
+                _ if held.state.protect && !held.state.delete => {
+                    Some(("is protected", "remove `protect` from it first"))
+                }
                 Status::Held => Some(("could not be deployed", "mend that resource first")),
                 _ => None,
             };
@@ -55,7 +66,12 @@ impl Run {
             return Ok(false);
         }
         let provider = old.provider.as_ref().map(|provider| &provider.urn);
-        if provider.into_iter().chain(&old.deleted_with).any(|urn| doomed.contains(urn)) {
+        if provider
+            .into_iter()
+            .chain(&old.deleted_with)
+            .chain(&old.replace_with)
+            .any(|urn| doomed.contains(urn))
+        {
             return Ok(true);
         }
         let affected: Vec<_> = (old.property_dependencies.iter())
@@ -81,13 +97,7 @@ impl Run {
             self.provider_of(old).await?.map_or(Manager::Nobody, Manager::Provider)
         };
         let diff = self.diff(&manager, old, &new).await?;
-        let facts = Comparison {
-            old,
-            new: &new,
-            diff,
-            provider_replaced: false,
-            delete_before_replace: None,
-        };
+        let facts = Comparison { old, new: &new, diff, forced: None, delete_before_replace: None };
         Ok(matches!(plan::decide(facts).action, Action::Replace { .. }))
     }
 }
@@ -107,9 +117,9 @@ fn claim_dependents(ledger: &mut Ledger, root: usize) -> Option<Vec<Dependent>> 
         for dependent in ledger.dependents(entry) {
             match ledger.entries[dependent].status {
                 Status::Claimed => return None,
-                // Others may point at an entry that waits for deletion, or at its successor.
-                _ if ledger.entries[dependent].state.delete => {}
-                Status::Undeclared | Status::Held if found.insert(dependent) => {
+                Status::Undeclared | Status::Held | Status::Superseded
+                    if found.insert(dependent) =>
+                {
                     frontier.push(dependent);
                 }
                 _ => {}

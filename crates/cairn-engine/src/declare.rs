@@ -7,13 +7,14 @@ use cairn_model::{
     Diagnostic, MAX_DEPTH, PropertyMap, ProviderRef, ResourceState, Urn, Value, package_of, sealing,
 };
 use cairn_provider::{
-    Alias, AliasParent, Goal, MonitorError, Outcome, PluginChoice, Registered, ResourceOptions,
+    Alias, AliasParent, Goal, MonitorError, Outcome, Registered, ResourceOptions,
 };
 
+use crate::callbacks::{Transforms, flatten_outputs};
 use crate::failure::{Attempt, Halt};
-use crate::ledger::{Claim, Declaration, Held, Ledger, Progress, Status};
-use crate::providers::INTERNAL;
-use crate::run::Run;
+use crate::ledger::{Claim, Declaration, Held, Ledger, Progress};
+use crate::plugin_notes::note_plugin;
+use crate::run::{Mode, Run};
 
 /// What a resource hands down to its children.
 #[derive(Default)]
@@ -21,7 +22,8 @@ pub(crate) struct Heritage {
     protect: Option<bool>,
     retain_on_delete: Option<bool>,
     deleted_with: Option<Urn>,
-    providers: BTreeMap<String, ProviderRef>,
+    pub providers: BTreeMap<String, ProviderRef>,
+    pub transforms: Transforms,
     pub aliases: Vec<Urn>,
 }
 
@@ -37,6 +39,8 @@ pub(crate) struct Declared {
     pub wanted: ResourceState,
     pub options: ResourceOptions,
     pub old: Option<Held>,
+    /// Whether the run's scope has it. Providers, reads and the stack go ahead even if not.
+    pub included: bool,
 }
 
 impl Run {
@@ -44,46 +48,79 @@ impl Run {
         self.ledger().declarations.get(urn).map(|declaration| declaration.heritage.clone())
     }
 
-    /// Names the goal, hands it to `deploy`, and records and answers with the outcome.
+    /// Names the goal, hands it to `deploy`, and records and answers with the outcome. Unless it is
+    /// `indispensable`, a resource that the run leaves out is not handed on.
     pub(crate) async fn declare<F: Future<Output = Attempt<(Held, Outcome)>>>(
         &self,
-        goal: Goal,
+        mut goal: Goal,
+        indispensable: bool,
         deploy: impl FnOnce(Declared) -> F,
     ) -> Result<Registered, MonitorError> {
-        let (urn, heritage) = self.name(&goal).map_err(|diagnostic| {
+        flatten_outputs(&mut goal);
+        let (urn, heritage, included) = self.name(&goal).map_err(|diagnostic| {
             self.abort(diagnostic);
             MonitorError::Stopped
         })?;
-        let mut claimed = None;
         let deployed = async {
-            let wanted = self.wanted(&urn, &goal, &heritage).await;
+            let wanted = if included || indispensable {
+                Some(self.wanted(&urn, &goal, &heritage).await)
+            } else {
+                None
+            };
             // Even a resource that is skipped claims its entry, which keeps it from the sweep.
             let old = self.claim(&urn, &heritage.aliases).await?;
-            claimed = old.as_ref().map(|old| old.entry);
-            deploy(Declared { wanted: wanted?, options: goal.options, old }).await
+            if let Some(wanted) = wanted {
+                let attempt = async {
+                    let mut wanted = wanted?;
+                    self.fit_in(&mut wanted, old.as_ref())?;
+                    deploy(Declared {
+                        wanted,
+                        options: goal.options.clone(),
+                        old: old.clone(),
+                        included,
+                    })
+                    .await
+                };
+                match attempt.await {
+                    // Nothing in scope may use a provider that is not as the program wants it.
+                    Err(Halt::LeftOut(_)) if !included && urn.is_provider() => return Ok(None),
+                    Err(Halt::LeftOut(_)) if !included => {}
+                    other => return other.map(Some),
+                }
+            }
+            let Some(old) = old.filter(|old| !old.state.pending_replacement) else {
+                return Ok(None);
+            };
+            self.leave_alone(&old, &goal).await.map(|()| Some((old, Outcome::Done)))
         };
-        let (progress, registered) = match deployed.await {
-            Ok((Held { entry, state }, outcome)) => {
-                let id = if state.id == cairn_model::tagged::UNKNOWN { "" } else { &state.id };
-                let outputs = state.outputs.clone();
-                (Progress::Done { entry }, Registered { urn, id: id.to_owned(), outputs, outcome })
+        let deployed = deployed.await.map_err(|halt| self.report(&urn, halt));
+        let (id, outputs, dependencies) = Default::default();
+        let mut registered =
+            Registered { urn, id, outputs, dependencies, outcome: Outcome::Failed };
+        let progress = match deployed {
+            Ok(Some((Held { entry, state }, outcome))) => {
+                registered.id.extend(
+                    (state.id != cairn_model::tagged::UNKNOWN).then_some(state.id.as_str()),
+                );
+                // A component's stored outputs are those of the last run.
+                registered
+                    .outputs
+                    .extend(state.outputs.clone().into_iter().filter(|_| state.custom));
+                registered.outcome = outcome;
+                Progress::Done { entry }
             }
-            Err(halt) => {
-                self.report(&urn, halt);
-                let (id, outputs) = Default::default();
-                (Progress::Failed, Registered { urn, id, outputs, outcome: Outcome::Failed })
+            Ok(None) => {
+                registered.outcome = Outcome::Skipped;
+                Progress::LeftOut
             }
+            Err(()) => Progress::Failed,
         };
-        self.release_claims(|ledger| {
-            ledger.set_progress(&registered.urn, progress);
-            if let Some(entry) = claimed.filter(|e| ledger.entries[*e].status == Status::Claimed) {
-                ledger.set_status(entry, Status::Held);
-            }
-        });
+        self.release_claims(|ledger| ledger.conclude(&registered.urn, progress));
         Ok(registered)
     }
 
-    fn name(&self, goal: &Goal) -> Result<(Urn, Arc<Heritage>), Diagnostic> {
+    /// Also says whether the run includes the resource.
+    fn name(&self, goal: &Goal) -> Result<(Urn, Arc<Heritage>, bool), Diagnostic> {
         let Goal { type_token, name, options, .. } = goal;
         if type_token.is_empty() || type_token.contains("::") || type_token.ends_with(':') {
             return Err(Diagnostic::error(format!("`{type_token}` is not a resource type"))
@@ -104,15 +141,44 @@ impl Run {
             retain_on_delete: options.retain_on_delete.or(parent.retain_on_delete),
             deleted_with: options.deleted_with.clone().or_else(|| parent.deleted_with.clone()),
             providers,
+            transforms: options.transforms.clone(),
             aliases: aliases(&ledger, &urn, options, &parent.aliases),
         });
         if ledger.declarations.contains_key(&urn) {
             return Err(Diagnostic::error(format!("duplicate resource URN '{urn}'"))
                 .help("give each resource of a type its own name"));
         }
-        let declaration = Declaration { heritage: heritage.clone(), progress: Progress::Running };
+        let provider = options
+            .provider
+            .clone()
+            .or_else(|| heritage.provider_for(type_token))
+            .map(|provider| provider.urn);
+        let needs = [&options.dependencies, &options.replace_with]
+            .into_iter()
+            .chain(goal.property_dependencies.values())
+            .flatten();
+        let needs =
+            needs.chain([&options.parent, &heritage.deleted_with, &provider].into_iter().flatten());
+        let scope = &self.settings.scope;
+        let old_marks =
+            ledger.find(&urn, &heritage.aliases).map(|entry| ledger.entries[entry].marks);
+        let marks = scope
+            .marks(&urn, needs.filter_map(|urn| Some(ledger.declarations.get(urn)?.marks)))
+            | old_marks.unwrap_or_default();
+        let declaration = Declaration {
+            heritage: heritage.clone(),
+            progress: Progress::Running,
+            marks,
+            old: None,
+            replaced: false,
+        };
         ledger.declarations.insert(urn.clone(), declaration);
-        Ok((urn, heritage))
+        let included = match self.mode {
+            Mode::Deploy => scope.includes(marks),
+            Mode::Observe => false,
+            Mode::Import => !urn.is_provider(),
+        };
+        Ok((urn, heritage, included))
     }
 
     async fn wanted(&self, urn: &Urn, goal: &Goal, heritage: &Heritage) -> Attempt<ResourceState> {
@@ -136,18 +202,33 @@ impl Run {
             custom_timeouts: options.timeouts,
             ignore_changes: texts(&options.ignore_changes),
             replace_on_changes: texts(&options.replace_on_changes),
+            replace_with: sorted(&options.replace_with),
+            hide_diff: texts(&options.hide_diffs),
+            resource_hooks: options.hooks.clone(),
             ..ResourceState::new(urn.clone())
         };
         self.require_declared(wanted.references())?;
         wanted.inputs = self.hash_assets(goal.inputs.clone()).await?;
-        if !self.preview() && wanted.inputs.values().any(Value::contains_unknowns) {
+        if let Some(trigger) = options
+            .replacement_trigger
+            .clone()
+            .filter(|trigger| goal.custom && *trigger.exposed() != Value::Null)
+        {
+            wanted.replacement_trigger =
+                self.hash_assets([(String::new(), trigger)].into()).await?.into_values().next();
+        }
+        if !self.preview() && wanted.values().any(Value::contains_unknowns) {
             if goal.custom {
                 return Err(self.unknown_input());
             }
             wanted.inputs.retain(|_, value| !value.contains_unknowns());
         }
         if urn.is_provider() {
-            note_plugin(&mut wanted.inputs, &options.plugin);
+            note_plugin(&mut wanted.inputs, options);
+        } else if !options.env_var_mappings.is_empty() {
+            return Err(Diagnostic::error("`envVarMappings` is only for providers")
+                .help("move it to the provider")
+                .into());
         } else if goal.custom {
             let given =
                 options.provider.clone().or_else(|| heritage.provider_for(&goal.type_token));
@@ -157,9 +238,23 @@ impl Run {
         Ok(wanted)
     }
 
-    /// Outside a preview, only a failure leaves a value unknown.
+    /// Outside a preview, only a resource that failed or is left out leaves a value unknown.
     pub(crate) fn unknown_input(&self) -> Halt {
-        if self.is_clean() {
+        let left_out = self
+            .ledger()
+            .declarations
+            .iter()
+            .filter(|(_, declared)| declared.progress == Progress::LeftOut)
+            .map(|(urn, _)| urn.clone())
+            .min();
+        if let Some(urn) = left_out {
+            self.left_out(
+                &urn,
+                format!(
+                    "an input is unknown, because this run leaves out {urn} or another new resource"
+                ),
+            )
+        } else if self.is_clean() {
             Diagnostic::error("an input is unknown although this is not a preview").into()
         } else {
             Halt::Skipped
@@ -174,6 +269,12 @@ impl Run {
             match ledger.declarations.get(urn).map(|declaration| declaration.progress) {
                 Some(Progress::Done { .. }) => {}
                 Some(Progress::Failed) => return Err(Halt::Skipped),
+                Some(Progress::LeftOut) => {
+                    return Err(
+                        self.left_out(urn, format!("it needs {urn}, which this run leaves out"))
+                    );
+                }
+                None if self.mode == Mode::Import && ledger.live(urn).is_some() => {}
                 _ => {
                     let message = format!("it refers to {urn}, which the program has not declared");
                     return Err(Diagnostic::error(message).help("declare that first").into());
@@ -203,17 +304,6 @@ pub(crate) fn check_depth(properties: &PropertyMap) -> Attempt {
 
 fn sorted<'a>(urns: impl IntoIterator<Item = &'a Urn>) -> Vec<Urn> {
     urns.into_iter().cloned().collect::<BTreeSet<_>>().into_iter().collect()
-}
-
-/// A provider resource remembers its plugin, so that it can be started from state alone.
-fn note_plugin(inputs: &mut PropertyMap, plugin: &PluginChoice) {
-    if !plugin.version.is_empty() {
-        inputs.insert("version".into(), plugin.version.trim_start_matches('v').into());
-    }
-    if !plugin.download_url.is_empty() {
-        let notes = [("pluginDownloadURL".to_owned(), plugin.download_url.as_str().into())];
-        inputs.insert(INTERNAL.into(), Value::Object(notes.into()));
-    }
 }
 
 /// Every earlier URN that the resource may have had: its own aliases, then each of its names

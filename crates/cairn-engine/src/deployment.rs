@@ -1,70 +1,170 @@
-//! The operations on a stack: update, refresh and destroy.
+//! The operations on a stack: update, refresh, destroy and import.
 
+use std::pin::{Pin, pin};
 use std::sync::Arc;
 
-use cairn_model::{Diagnostic, OperationKind, Snapshot};
+use cairn_model::{Diagnostic, OperationKind, ResourceState, Snapshot};
 use cairn_provider::{Monitor, ProgramError};
 
+use crate::callbacks::Callbacks;
 use crate::failure::SETTLE_CREATE;
 use crate::monitor::RunMonitor;
-use crate::run::Run;
-use crate::{Ending, Event, Host, Interrupt, Journal, PendingCreates, Reporter, Settings, Summary};
+use crate::run::{Mode, Run};
+use crate::{
+    Ending, Event, Host, Import, Interrupt, Journal, PendingCreates, Reporter, Settings, Summary,
+};
 
-pub struct Deployment {
+/// What a deployment is given.
+#[derive(Clone)]
+pub struct Surroundings {
     pub settings: Settings,
-    /// The valid state that the journal extends, with its secrets unsealed.
-    pub base: Snapshot,
     pub host: Arc<dyn Host>,
     pub journal: Arc<dyn Journal>,
     pub reporter: Arc<Reporter>,
     pub interrupt: Interrupt,
 }
 
+/// Operations may follow one another. Each starts from the state that the last one left.
+pub struct Deployment {
+    pub(crate) surroundings: Surroundings,
+    pub(crate) base: Snapshot,
+    pub(crate) callbacks: Callbacks,
+}
+
+type Ended = Result<(), ProgramError>;
+
 impl Deployment {
+    /// `base` is the valid state that the journal extends, with its secrets unsealed.
+    pub fn new(surroundings: Surroundings, base: Snapshot) -> Self {
+        Self { surroundings, base, callbacks: Callbacks::default() }
+    }
+
     /// Brings the stack to what `program` declares. The program is dropped if the run stops.
-    pub async fn update<F: Future<Output = Result<(), ProgramError>>>(
-        self,
+    pub async fn update<F: Future<Output = Ended>>(
+        mut self,
         program: impl FnOnce(Arc<dyn Monitor>) -> F,
     ) -> Summary {
         self.list_pending();
-        let run = Run::new(&self);
-        let program = program(Arc::new(RunMonitor(run.clone())));
-        match run.stop.run_until_cancelled(program).await {
-            Some(Ok(())) => {}
-            Some(Err(ProgramError::Failed(diagnostic))) if !run.stop.is_cancelled() => {
-                run.abort(*diagnostic);
+        if self.base.resources.iter().any(|state| state.refresh_before_update) {
+            let summary = self.refresh_some(|state| state.refresh_before_update, None).await;
+            if summary.ending != Ending::Succeeded {
+                return summary;
             }
-            Some(Err(_)) => {
-                run.summary().ending = Ending::Failed;
-                run.stop.cancel();
-            }
-            None => {}
+        }
+        let run = Run::new(&self, Mode::Deploy);
+        let mut program = pin!(program(Arc::new(RunMonitor(run.clone()))));
+        let mut is_waiting = run.follow(program.as_mut()).await;
+        // Only its exit shows that a program ended well, so it is kept waiting only for its hooks.
+        if is_waiting
+            && run.judge().doomed.iter().all(|doomed| doomed.held.state.resource_hooks.is_empty())
+        {
+            is_waiting = false;
+            run.see_out(program.as_mut()).await;
         }
         run.drain().await;
         run.publish_exports().await;
-        if run.is_clean() {
+        if run.may_sweep() {
+            run.require_named_resources();
+        }
+        if run.may_sweep() {
+            run.spawn(run.clone().sweep()).await;
+        }
+        if is_waiting {
+            run.see_out(program).await;
+        }
+        run.finish().await
+    }
+
+    /// Runs `program` only for its providers' configuration and its hooks, which `then` can use.
+    pub async fn with_program<F: Future<Output = Ended>>(
+        &mut self,
+        program: impl FnOnce(Arc<dyn Monitor>) -> F,
+        then: impl AsyncFnOnce(&mut Self) -> Summary,
+    ) -> Summary {
+        let run = Run::new(self, Mode::Observe);
+        let mut program = pin!(program(Arc::new(RunMonitor(run.clone()))));
+        let is_waiting = run.follow(program.as_mut()).await;
+        run.drain().await;
+        if !run.is_clean() {
+            return Summary { counts: Default::default(), ..run.finish().await };
+        }
+        self.rebase(&run);
+        let summary = then(self).await;
+        if is_waiting {
+            run.see_out(program).await;
+        }
+        self.callbacks = Callbacks::default();
+        let ending = run.finish().await.ending;
+        Summary {
+            ending: if summary.ending == Ending::Succeeded { ending } else { summary.ending },
+            ..summary
+        }
+    }
+
+    /// Deletes every resource in scope.
+    pub async fn destroy(&mut self) -> Summary {
+        self.list_pending();
+        let run = Run::new(self, Mode::Deploy);
+        run.require_named_resources();
+        if run.may_sweep() {
             run.spawn(run.clone().sweep()).await;
         }
         run.finish().await
     }
 
-    /// Deletes every resource.
-    pub async fn destroy(self) -> Summary {
-        self.list_pending();
-        let run = Run::new(&self);
-        run.spawn(run.clone().sweep()).await;
+    /// Brings the state to what the providers see.
+    pub async fn refresh(&mut self, pending_creates: PendingCreates) -> Summary {
+        let mut imported = Summary::default();
+        if !pending_creates.made.is_empty() {
+            let run = Run::new(self, Mode::Import);
+            self.surroundings
+                .interrupt
+                .abandon
+                .run_until_cancelled(run.import_pending(&self.base.pending, &pending_creates.made))
+                .await;
+            self.rebase(&run);
+            imported = run.finish().await;
+            if imported.ending != Ending::Succeeded {
+                return imported;
+            }
+        }
+        let summary = self.refresh_some(|_| true, Some(pending_creates.clear_others)).await;
+        imported.counts.extend(summary.counts);
+        Summary { counts: imported.counts, ..summary }
+    }
+
+    /// With `clear_creates` it also settles what was pending.
+    async fn refresh_some(
+        &mut self,
+        select: fn(&ResourceState) -> bool,
+        clear_creates: Option<bool>,
+    ) -> Summary {
+        let run = Run::new(self, Mode::Deploy);
+        run.spawn(run.clone().refresh(self.base.pending.clone(), select, clear_creates)).await;
+        self.rebase(&run);
         run.finish().await
     }
 
-    /// Brings the state to what the providers see. Another operation may follow on the result.
-    pub async fn refresh(&mut self, pending_creates: PendingCreates) -> Summary {
-        let run = Run::new(self);
-        if let Some(refreshed) =
-            run.spawn(run.clone().refresh(self.base.clone(), pending_creates)).await
-        {
-            self.base = refreshed;
-        }
+    /// Fails if the scope names a resource that the state lacks.
+    pub async fn check_scope(&self) -> Summary {
+        let run = Run::new(self, Mode::Deploy);
+        run.require_named_resources();
         run.finish().await
+    }
+
+    /// Adds existing objects to the state, and leaves every other entry as it is.
+    pub async fn import(self, imports: Vec<Import>) -> Summary {
+        let run = Run::new(&self, Mode::Import);
+        let importing = run.clone();
+        run.spawn(async move {
+            importing.import_all(&imports).await.map_err(|halt| importing.abort_for(halt))
+        })
+        .await;
+        run.finish().await
+    }
+
+    fn rebase(&mut self, run: &Run) {
+        self.base = run.rebase(std::mem::take(&mut self.base));
     }
 
     /// Warns of each operation that an earlier run left with an unknown outcome.
@@ -75,10 +175,45 @@ impl Deployment {
                 "an earlier run was interrupted while {} {urn}, so the outcome is not known",
                 operation.kind
             ));
-            self.reporter.send(Event::Diagnostic(match operation.kind {
+            self.surroundings.reporter.send(Event::Diagnostic(match operation.kind {
                 OperationKind::Creating => warning.help(SETTLE_CREATE),
                 _ => warning.help("run `cairn refresh` to learn it"),
             }));
         }
+    }
+}
+
+impl Run {
+    /// Waits until the program has declared everything. Returns whether it is still running.
+    async fn follow(&self, program: Pin<&mut impl Future<Output = Ended>>) -> bool {
+        tokio::select! {
+            biased;
+            () = self.await_end(program) => false,
+            () = self.program_finished.cancelled() => true,
+        }
+    }
+
+    /// Lets a program that is waiting for its hooks end.
+    async fn see_out(&self, program: Pin<&mut impl Future<Output = Ended>>) {
+        self.program_released.cancel();
+        self.await_end(program).await;
+    }
+
+    async fn await_end(&self, program: Pin<&mut impl Future<Output = Ended>>) {
+        match self.stop.run_until_cancelled(program).await {
+            None | Some(Ok(())) => {}
+            Some(Err(ProgramError::Failed(diagnostic))) if !self.stop.is_cancelled() => {
+                self.abort(*diagnostic)
+            }
+            Some(Err(_)) if self.interrupt.is_requested() => {}
+            Some(Err(_)) => {
+                self.summary().ending = Ending::Failed;
+                self.stop.cancel();
+            }
+        }
+    }
+
+    fn may_sweep(&self) -> bool {
+        self.is_clean() || (self.settings.continue_on_error && !self.stop.is_cancelled())
     }
 }

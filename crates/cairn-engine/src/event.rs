@@ -32,6 +32,9 @@ pub enum Op {
     Replace,
     CreateReplacement,
     DeleteReplaced,
+    Import,
+    /// The first half of a replacement by an object that exists.
+    ImportReplacement,
     Read,
     /// Forgets a resource that was only read.
     Discard,
@@ -49,6 +52,8 @@ impl Op {
             Self::Replace => "replace",
             Self::CreateReplacement => "create-replacement",
             Self::DeleteReplaced => "delete-replaced",
+            Self::Import => "import",
+            Self::ImportReplacement => "import-replacement",
             Self::Read => "read",
             Self::Discard => "discard",
             Self::Refresh => "refresh",
@@ -58,7 +63,7 @@ impl Op {
 
     /// Whether it is more than a half of a replacement.
     pub fn is_logical(self) -> bool {
-        !matches!(self, Self::CreateReplacement | Self::DeleteReplaced)
+        !matches!(self, Self::CreateReplacement | Self::ImportReplacement | Self::DeleteReplaced)
     }
 
     pub fn is_change(self) -> bool {
@@ -85,6 +90,12 @@ pub enum Reason {
     AlreadyDeleted,
     /// It cannot outlive a resource that is deleted before being replaced.
     DependencyReplaced,
+    /// The value of its `replacementTrigger` changed.
+    Triggered,
+    /// A resource in its `replaceWith` or `deletedWith` was replaced.
+    ReplacedWith,
+    /// The run's scope does not include it.
+    LeftOut,
     Superseded,
     Undeclared,
     Requested,

@@ -4,7 +4,8 @@ use std::sync::Arc;
 
 use cairn_model::journal::{Change, Record};
 use cairn_model::{Diagnostic, OperationKind, PendingOperation, ResourceState, tagged};
-use cairn_provider::{CreateRequest, Object, ProviderError, UpdateRequest};
+use cairn_model::{Moment, Value};
+use cairn_provider::{CreateRequest, HookEvent, Object, ProviderError, UpdateRequest};
 
 use crate::failure::{Attempt, Halt, SETTLE_CREATE};
 use crate::ledger::{Held, Status};
@@ -44,6 +45,7 @@ pub(crate) fn continue_from(old: &ResourceState, new: &mut ResourceState) {
     new.import_id = old.import_id.clone();
     new.created = old.created.clone();
     new.modified = old.modified.clone();
+    new.refresh_before_update = old.refresh_before_update;
     new.unknown_fields = old.unknown_fields.clone();
 }
 
@@ -56,6 +58,11 @@ impl Run {
         mut new: ResourceState,
     ) -> Attempt<Held> {
         let Plan { action, reason, diff } = plan;
+        let stable = old
+            .iter()
+            .flat_map(|old| &old.state.outputs)
+            .filter(|(key, _)| self.preview() && diff.stables.contains(*key));
+        let stable: Vec<_> = stable.map(|(key, value)| (key.clone(), value.clone())).collect();
         match (action, &old) {
             (Action::Same | Action::Update, Some(old)) => continue_from(&old.state, &mut new),
             (Action::Replace { delete_first: true }, Some(doomed)) => {
@@ -73,24 +80,58 @@ impl Run {
         };
         let finish = |step: &mut Step, current: &Held| step.new = Some(current.state.clone());
         let _permit = self.permit().await?;
-        match (action, &old) {
+        let mut current = match (action, &old) {
             (Action::Same, Some(old)) => {
                 self.step(step(Op::Same, &new), self.keep(manager, old, new), finish).await
             }
             (Action::Update, Some(old)) => {
-                self.step(step(Op::Update, &new), self.update(manager, old, new), finish).await
+                let announced = step(Op::Update, &new);
+                let update = self.hooked(Some(old), new, |new| self.update(manager, old, new));
+                self.step(announced, update, finish).await
             }
             (_, Some(old)) => {
                 let first_half = step(Op::CreateReplacement, &new);
-                let create = self.create(manager, Predecessor::Replaced(old), new);
+                let create = self
+                    .hooked(None, new, |new| self.create(manager, Predecessor::Replaced(old), new));
                 let current = self.step(first_half, create, finish).await?;
+                self.ledger().note_replaced(&current.state.urn);
                 self.mention(step(Op::Replace, &current.state)).await.map(|()| current)
             }
             (_, None) => {
                 let first = step(Op::Create, &new);
-                self.step(first, self.create(manager, Predecessor::None, new), finish).await
+                let create =
+                    self.hooked(None, new, |new| self.create(manager, Predecessor::None, new));
+                self.step(first, create, finish).await
+            }
+        }?;
+        for (key, value) in stable {
+            if current.state.outputs.get(&key).is_none_or(Value::contains_unknowns) {
+                Arc::make_mut(&mut current.state).outputs.insert(key, value);
             }
         }
+        Ok(current)
+    }
+
+    /// Runs a create, or an update of `old`, between its hooks.
+    async fn hooked<F: Future<Output = Attempt<Held>>>(
+        &self,
+        old: Option<&Held>,
+        new: ResourceState,
+        work: impl FnOnce(ResourceState) -> F,
+    ) -> Attempt<Held> {
+        let (before, after) = if old.is_some() {
+            (Moment::BeforeUpdate, Moment::AfterUpdate)
+        } else {
+            (Moment::BeforeCreate, Moment::AfterCreate)
+        };
+        let old = old.map(|old| &old.state);
+        self.run_hooks(
+            before,
+            HookEvent { old: old.map(AsRef::as_ref), new: Some(&new), is_done: false },
+        )
+        .await?;
+        let current = work(new).await?;
+        self.run_closing_hooks(after, old, &current.state).await.map(|()| current)
     }
 
     async fn keep(&self, manager: &Manager, old: &Held, mut new: ResourceState) -> Attempt<Held> {
@@ -133,12 +174,41 @@ impl Run {
             timeout: new.custom_timeouts.create,
             preview: self.preview(),
         };
-        let answer = provider.create(request).await.and_then(|object| {
-            if object.id.is_empty() && !self.preview() {
-                return Err(ProviderError::Lost("the provider returned no ID from Create".into()));
+        let create = |last: Option<ProviderError>| async {
+            // A second create would lose the object that the first one left half made.
+            let Some(ProviderError::Partial { object, reasons }) = last.filter(|last| matches!(last, ProviderError::Partial { object, .. } if !object.id.is_empty())) else {
+                return provider.create(request.clone()).await;
+            };
+            let made = ResourceState {
+                id: object.id.clone(),
+                outputs: object.outputs.clone(),
+                ..new.clone()
+            };
+            match provider
+                .update(UpdateRequest {
+                    change: diff_request(&made, &new),
+                    timeout: request.timeout,
+                    preview: false,
+                })
+                .await
+            {
+                Ok(updated) => Ok(Object { id: made.id, ..updated }),
+                Err(error) => Err(ProviderError::Partial {
+                    object,
+                    reasons: [error.to_string()].into_iter().chain(reasons).take(2).collect(),
+                }),
             }
-            Ok(object)
-        });
+        };
+        let event = HookEvent { old: None, new: Some(&new), is_done: false };
+        let answer =
+            self.with_retries(OperationKind::Creating, event, create).await.and_then(|object| {
+                if object.id.is_empty() && !self.preview() {
+                    return Err(ProviderError::Lost(
+                        "the provider returned no ID from Create".into(),
+                    ));
+                }
+                Ok(object)
+            });
         self.conclude(intent, OperationKind::Creating, answer, predecessor, new).await
     }
 
@@ -158,8 +228,10 @@ impl Run {
             timeout: new.custom_timeouts.update,
             preview: self.preview(),
         };
-        let answer = provider.update(request).await;
-        let answer = answer.map(|outputs| Object { id: new.id.clone(), outputs, inputs: None });
+        let event = HookEvent { old: Some(&old.state), new: Some(&new), is_done: false };
+        let answer = self
+            .with_retries(OperationKind::Updating, event, |_| provider.update(request.clone()))
+            .await;
         self.conclude(intent, OperationKind::Updating, answer, Predecessor::Continued(old), new)
             .await
     }
@@ -174,7 +246,7 @@ impl Run {
         let intent = PendingOperation::new(kind, Arc::new(state.clone()));
         let begun = self.commit(vec![Change::Begin { operation, intent }]).await;
         if begun.is_err() {
-            self.journal.note(vec![Change::End { operation }]);
+            self.note(vec![Change::End { operation }]);
         }
         begun.map(|()| Intent(operation))
     }
@@ -210,6 +282,7 @@ impl Run {
             new.id = object.id;
         }
         new.outputs = object.outputs;
+        new.refresh_before_update = object.refresh_before_update;
         let mut record = vec![intent.end()];
         if let Predecessor::Continued(old) = predecessor {
             record.extend(self.ledger().settle_pending(&old.state));
@@ -262,10 +335,9 @@ impl Run {
         if let Predecessor::Continued(old) = predecessor
             && record.is_empty()
             && *old.state == new
+            && old.entry < self.ledger().base_len
         {
-            let record = vec![Change::Keep { entry: old.entry }];
-            self.ledger().apply(&record);
-            self.journal.note(record);
+            self.note(vec![Change::Keep { entry: old.entry }]);
             return Ok(old.clone());
         }
         match predecessor {

@@ -13,6 +13,8 @@ pub(crate) enum Halt {
     Failed(Box<Diagnostic>),
     /// A failure that holds back only this resource and its dependents.
     Blocked(Box<Diagnostic>),
+    /// It needs a resource that the run leaves out. That is a failure only for one that is in scope.
+    LeftOut(Box<Diagnostic>),
 }
 
 pub(crate) type Attempt<T = ()> = Result<T, Halt>;
@@ -23,8 +25,8 @@ impl From<Diagnostic> for Halt {
     }
 }
 
-pub(crate) const SETTLE_CREATE: &str = "look for the object at its provider and delete it if it \
-    exists, then run `cairn refresh --clear-pending-creates`";
+pub(crate) const SETTLE_CREATE: &str = "look for the object at its provider; if there is none, run \
+    `cairn refresh --clear-pending-creates`, or else `cairn refresh --import-pending-creates URN ID`";
 
 impl Run {
     pub(crate) fn provider_failure(&self, urn: &Urn, error: &ProviderError) -> Diagnostic {

@@ -4,9 +4,12 @@ use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use cairn_model::journal::{Change, EntryRef};
-use cairn_model::{Diagnostic, OperationKind, PendingOperation, ResourceState, Snapshot, Urn};
+use cairn_model::{
+    Diagnostic, OperationKind, PendingOperation, ProviderRef, ResourceState, Snapshot, Urn,
+};
 
 use crate::declare::Heritage;
+use crate::scope::{Marks, Scope};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Status {
@@ -27,6 +30,7 @@ pub(crate) enum Status {
 pub(crate) struct Entry {
     pub state: Arc<ResourceState>,
     pub status: Status,
+    pub marks: Marks,
 }
 
 /// An entry as it was when a task claimed it.
@@ -51,13 +55,21 @@ impl Held {
 pub(crate) struct Declaration {
     pub heritage: Arc<Heritage>,
     pub progress: Progress,
+    pub marks: Marks,
+    /// The base entry that it continues.
+    pub old: Option<usize>,
+    pub replaced: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Progress {
     Running,
-    Done { entry: usize },
+    Done {
+        entry: usize,
+    },
     Failed,
+    /// Out of scope, and with no object that others could use.
+    LeftOut,
 }
 
 pub(crate) enum Claim {
@@ -70,6 +82,10 @@ pub(crate) struct Ledger {
     pub entries: Vec<Entry>,
     pub base_len: usize,
     pub declarations: HashMap<Urn, Declaration>,
+    /// In a limited run, the declarations that refer to each name.
+    pub needed_by: HashMap<Urn, Vec<Urn>>,
+    /// The provider that built each remote component.
+    pub builders: HashMap<Urn, ProviderRef>,
     /// Base entries by URN, in order. At most one is not marked for deletion.
     by_urn: HashMap<Urn, Vec<usize>>,
     /// Base entries by the URN of each resource and provider that they refer to.
@@ -85,11 +101,13 @@ pub(crate) struct Ledger {
 }
 
 impl Ledger {
-    pub(crate) fn new(base: &Snapshot) -> Self {
+    pub(crate) fn new(base: &Snapshot, scope: &Scope) -> Self {
         let mut ledger = Self {
             entries: Vec::new(),
             base_len: base.resources.len(),
             declarations: HashMap::new(),
+            needed_by: HashMap::new(),
+            builders: HashMap::new(),
             by_urn: HashMap::new(),
             dependents: HashMap::new(),
             by_id: HashMap::new(),
@@ -101,7 +119,10 @@ impl Ledger {
         for state in &base.resources {
             let entry = ledger.add(state.clone(), Status::Undeclared);
             ledger.by_urn.entry(state.urn.clone()).or_default().push(entry);
-            for urn in state.references().chain(state.provider.iter().map(|p| &p.urn)) {
+            let inherited =
+                ledger.needed_by_entry(entry).map(|needed| ledger.entries[needed].marks);
+            ledger.entries[entry].marks = scope.marks(&state.urn, inherited);
+            for urn in state.needs() {
                 let dependents = ledger.dependents.entry(urn.clone()).or_default();
                 if dependents.last() != Some(&entry) {
                     dependents.push(entry);
@@ -125,7 +146,7 @@ impl Ledger {
         if !state.id.is_empty() {
             self.by_id.entry(state.id.clone()).or_default().push(entry);
         }
-        self.entries.push(Entry { state, status });
+        self.entries.push(Entry { state, status, marks: Marks::default() });
         entry
     }
 
@@ -153,7 +174,7 @@ impl Ledger {
 
     /// Claims for `urn` the entry that has that name or, failing that, one of its aliases.
     pub(crate) fn claim(&mut self, urn: &Urn, aliases: &[Urn]) -> Result<Claim, Diagnostic> {
-        let Some(entry) = [urn].into_iter().chain(aliases).find_map(|name| self.live(name)) else {
+        let Some(entry) = self.find(urn, aliases) else {
             return Ok(Claim::Granted(None));
         };
         if let Some(taker) = self.takers.get(&entry) {
@@ -166,7 +187,79 @@ impl Ledger {
         }
         self.set_status(entry, Status::Claimed);
         self.takers.insert(entry, urn.clone());
+        self.declarations
+            .entry(urn.clone())
+            .and_modify(|declaration| declaration.old = Some(entry));
         Ok(Claim::Granted(Some(self.held(entry))))
+    }
+
+    pub(crate) fn find(&self, urn: &Urn, aliases: &[Urn]) -> Option<usize> {
+        [urn].into_iter().chain(aliases).find_map(|name| self.live(name))
+    }
+
+    /// The base entry that goes by that name in this run.
+    pub(crate) fn entry_of(&self, name: &Urn) -> Option<usize> {
+        self.declarations
+            .get(name)
+            .and_then(|declaration| declaration.old)
+            .or_else(|| self.live(name))
+    }
+
+    /// The name that a base entry goes by in this run.
+    pub(crate) fn name_of(&self, entry: usize) -> &Urn {
+        self.takers.get(&entry).unwrap_or(&self.entries[entry].state.urn)
+    }
+
+    /// Whether the program declared this base entry and its step did not succeed.
+    pub(crate) fn has_failed(&self, entry: usize) -> bool {
+        self.takers
+            .get(&entry)
+            .is_some_and(|urn| self.declarations[urn].progress == Progress::Failed)
+    }
+
+    /// The base entries that this one refers to.
+    pub(crate) fn needed_by_entry(&self, entry: usize) -> impl Iterator<Item = usize> {
+        let state = &self.entries[entry].state;
+        let earlier =
+            move |urn| self.named(urn).iter().copied().filter(move |other| *other < entry);
+        let provider = state.provider.iter().flat_map(move |provider| {
+            earlier(&provider.urn).filter(|other| self.entries[*other].state.id == provider.id)
+        });
+        state.references().flat_map(earlier).chain(provider)
+    }
+
+    /// Keeps the sweep from all that was below a component.
+    pub(crate) fn hold_descendants(&mut self, component: &Urn) {
+        let mut parents = Vec::from_iter(self.entry_of(component));
+        while let Some(parent) = parents.pop() {
+            let is_child = |child: &usize| {
+                self.entries[*child].state.parent.as_ref() == Some(&self.entries[parent].state.urn)
+            };
+            for child in self.dependents(parent).filter(is_child).collect::<Vec<_>>() {
+                if self.entries[child].status == Status::Undeclared {
+                    self.set_status(child, Status::Held);
+                }
+                parents.push(child);
+            }
+        }
+    }
+
+    pub(crate) fn note_replaced(&mut self, urn: &Urn) {
+        self.declarations.entry(urn.clone()).and_modify(|declaration| declaration.replaced = true);
+    }
+
+    /// Whether `leader` was replaced since `follower` was created: in this run, or in one that
+    /// ended before it got to the follower and so left the original ahead of it.
+    pub(crate) fn was_replaced_since(&self, leader: &Urn, follower: &Held) -> bool {
+        let created =
+            |state: &ResourceState| state.created.as_ref()?.parse::<jiff::Timestamp>().ok();
+        let is_left_over =
+            |entry: &usize| *entry < follower.entry && self.entries[*entry].state.delete;
+        self.declarations.get(leader).is_some_and(|declaration| declaration.replaced)
+            || (self.named(leader).iter().any(is_left_over)
+                && self
+                    .current(leader)
+                    .is_some_and(|leader| created(&follower.state) < created(&leader.state)))
     }
 
     /// The base entry of that name which was not marked for deletion when the run began.
@@ -203,9 +296,14 @@ impl Ledger {
         }
     }
 
-    pub(crate) fn set_progress(&mut self, urn: &Urn, progress: Progress) {
-        if let Some(declaration) = self.declarations.get_mut(urn) {
-            declaration.progress = progress;
+    /// Ends a declaration. An entry that it claimed and did not change stays as it is.
+    pub(crate) fn conclude(&mut self, urn: &Urn, progress: Progress) {
+        let Some(declaration) = self.declarations.get_mut(urn) else { return };
+        declaration.progress = progress;
+        // Once it is replaced, a claim on the entry is a delete-before-replace's.
+        let is_untouched = |entry: &Entry| entry.status == Status::Claimed && !entry.state.delete;
+        if let Some(entry) = declaration.old.filter(|entry| is_untouched(&self.entries[*entry])) {
+            self.set_status(entry, Status::Held);
         }
     }
 
@@ -215,11 +313,14 @@ impl Ledger {
     }
 
     pub(crate) fn has_pending_create(&self, urn: &Urn) -> bool {
-        self.pending
-            .get(urn)
-            .into_iter()
-            .flatten()
-            .any(|(_, old)| old.kind == OperationKind::Creating)
+        self.pending_creates(urn).next().is_some()
+    }
+
+    pub(crate) fn pending_creates(&self, urn: &Urn) -> impl Iterator<Item = usize> {
+        let operations = self.pending.get(urn).into_iter().flatten();
+        operations
+            .filter(|(_, old)| old.kind == OperationKind::Creating)
+            .map(|(operation, _)| *operation)
     }
 
     /// Ends what earlier runs left pending on an object whose state is known again.

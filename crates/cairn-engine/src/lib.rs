@@ -2,29 +2,40 @@
 //!
 //! It reaches the world only through [`Journal`] and [`Host`], and tells it through [`Event`]s.
 
+mod autonaming;
 mod builtin;
+mod callbacks;
 mod cascade;
+mod components;
 mod declare;
 mod deployment;
 mod event;
 mod execute;
 mod failure;
+mod import;
 mod ledger;
+mod limit;
 mod monitor;
 mod plan;
+mod plugin_notes;
 mod providers;
 mod read;
 mod refresh;
 mod register;
 mod reporter;
 mod run;
+mod scope;
 mod seams;
 mod secrecy;
 mod sweep;
 mod teardown;
+mod teardown_order;
+mod twins;
 
-pub use deployment::Deployment;
+pub use deployment::{Deployment, Surroundings};
 pub use event::{Ending, Event, Op, Reason, Step, Summary};
+pub use import::{Import, ImportParent};
 pub use refresh::PendingCreates;
 pub use reporter::Reporter;
-pub use seams::{Host, Interrupt, Journal, JournalError, NoJournal, Settings};
+pub use scope::{Patterns, Scope};
+pub use seams::{Host, Interrupt, Journal, JournalError, NoJournal, Plugin, Settings};

@@ -4,13 +4,13 @@ use std::sync::Arc;
 
 use cairn_model::{Diagnostic, PropertyMap, ResourceState, Urn, Value};
 use cairn_provider::{
-    Goal, Invocation, InvocationResult, InvokeRequest, Monitor, MonitorError, ProviderError,
-    Registered, async_trait,
+    Callback, Goal, Invocation, InvocationResult, InvokeRequest, MethodCall, Monitor, MonitorError,
+    ProviderError, Registered, Returned, async_trait,
 };
 
 use crate::failure::{Attempt, Halt};
-use crate::ledger::Progress;
-use crate::run::{Run, lock};
+use crate::ledger::{Progress, Status};
+use crate::run::{Mode, Run, lock};
 use crate::{Event, builtin, secrecy};
 
 pub(crate) struct RunMonitor(pub Arc<Run>);
@@ -32,7 +32,15 @@ impl RunMonitor {
 impl Monitor for RunMonitor {
     async fn register_resource(&self, goal: Goal) -> Result<Registered, MonitorError> {
         let run = self.0.clone();
-        self.serve(async move { run.register(goal).await }).await
+        self.serve(async move {
+            let goal = run.transform(goal).await.map_err(|halt| run.stopped(halt))?;
+            if goal.remote {
+                run.construct(goal).await.map_err(|halt| run.stopped(halt))
+            } else {
+                run.register(goal).await
+            }
+        })
+        .await
     }
 
     async fn read_resource(
@@ -57,15 +65,28 @@ impl Monitor for RunMonitor {
 
     async fn invoke(&self, invocation: Invocation) -> Result<InvocationResult, MonitorError> {
         let run = self.0.clone();
-        self.serve(async move {
-            run.invoke(invocation).await.unwrap_or_else(|halt| {
-                if let Halt::Failed(diagnostic) | Halt::Blocked(diagnostic) = halt {
-                    run.abort(*diagnostic);
-                }
-                Ok(InvocationResult::Unknown)
-            })
-        })
-        .await
+        self.serve(async move { run.invoke(invocation).await.map_err(|halt| run.stopped(halt))? })
+            .await
+    }
+
+    async fn call(&self, call: MethodCall) -> Result<Returned, MonitorError> {
+        let run = self.0.clone();
+        self.serve(async move { run.call(call).await.map_err(|halt| run.stopped(halt)) }).await
+    }
+
+    async fn exists(&self, goal: Goal, id: Option<String>) -> Result<Option<bool>, MonitorError> {
+        let run = self.0.clone();
+        self.serve(async move { run.exists(goal, id).await.map_err(|halt| run.stopped(halt)) })
+            .await
+    }
+
+    fn register_callback(&self, callback: Callback) {
+        self.0.register_callback(callback);
+    }
+
+    async fn finish(&self) {
+        self.0.program_finished.cancel();
+        self.0.program_released.cancelled().await;
     }
 
     fn abort(&self, reason: Diagnostic) {
@@ -76,7 +97,16 @@ impl Monitor for RunMonitor {
 }
 
 impl Run {
+    /// Without an answer the program would go on to declare the wrong things.
+    fn stopped(&self, halt: Halt) -> MonitorError {
+        self.abort_for(halt);
+        MonitorError::Stopped
+    }
+
     async fn accept_outputs(&self, urn: &Urn, outputs: PropertyMap) -> Attempt {
+        if self.mode == Mode::Observe {
+            return Ok(());
+        }
         self.reporter.conceal(outputs.values());
         crate::declare::check_depth(&outputs)?;
         let outputs = self.hash_assets(outputs).await?;
@@ -96,8 +126,13 @@ impl Run {
     ) -> Attempt<(PropertyMap, PropertyMap)> {
         let progress = self.ledger().declarations.get(urn).map(|declared| declared.progress);
         let component = match progress {
+            Some(Progress::Done { entry })
+                if self.ledger().entries[entry].status != Status::Current =>
+            {
+                return Err(Halt::Skipped);
+            }
             Some(Progress::Done { entry }) => Some(self.ledger().held(entry)),
-            Some(Progress::Failed) => return Err(Halt::Skipped),
+            Some(Progress::Failed | Progress::LeftOut) => return Err(Halt::Skipped),
             _ => None,
         };
         let component = component.filter(|held| !held.state.custom).ok_or_else(|| {
@@ -115,8 +150,9 @@ impl Run {
         secrecy::mark_outputs(&mut state);
         let outputs = state.outputs.clone();
         if *old != outputs {
-            self.commit(vec![component.set(state)]).await?;
+            self.commit(vec![component.set(state.clone())]).await?;
         }
+        self.run_deferred_hooks(&state).await?;
         Ok((old.clone(), outputs))
     }
 
@@ -139,10 +175,21 @@ impl Run {
     }
 
     async fn invoke(&self, call: Invocation) -> Attempt<Result<InvocationResult, MonitorError>> {
-        let Invocation { token, arguments, provider, parent, plugin } = call;
-        self.reporter.conceal(arguments.values());
+        self.reporter.conceal(call.arguments.values());
+        let Invocation { token, arguments, provider, parent, plugin, dependencies } =
+            self.transform_invocation(call).await?;
+        let exists = |urn| {
+            self.ledger()
+                .current(urn)
+                .is_some_and(|held| !held.state.custom || !held.state.id.is_empty())
+        };
+        if !dependencies.iter().all(exists) {
+            return Ok(Ok(InvocationResult::Unknown));
+        }
         let provider = provider.or_else(|| self.heritage(parent.as_ref()?)?.provider_for(&token));
-        let provider = self.resolve_provider(&token, provider, &plugin).await?;
+        let Some(provider) = self.provider_to_ask(&token, provider, &plugin).await? else {
+            return Ok(Ok(InvocationResult::Unknown));
+        };
         if token == builtin::GET_RESOURCE {
             return Ok(self.get_resource(&arguments));
         }

@@ -25,7 +25,8 @@ pub(crate) struct Comparison<'a> {
     pub new: &'a ResourceState,
     /// The provider's answer.
     pub diff: Diff,
-    pub provider_replaced: bool,
+    /// A reason to replace it whatever the provider says.
+    pub forced: Option<Reason>,
     pub delete_before_replace: Option<bool>,
 }
 
@@ -42,15 +43,14 @@ pub(crate) fn from_scratch(old: Option<&ResourceState>, new: &ResourceState) -> 
 }
 
 pub(crate) fn decide(facts: Comparison<'_>) -> Plan {
-    let Comparison { old, new, diff, provider_replaced, delete_before_replace } = facts;
+    let Comparison { old, new, diff, forced, delete_before_replace } = facts;
+    let delete_first = delete_before_replace.unwrap_or(diff.delete_before_replace);
     let mut diff = complete(diff, &old.inputs, &new.inputs);
     let demanded = diff.needs_replacement();
     apply_replace_on_changes(&mut diff, old, new);
-    let replace = Action::Replace {
-        delete_first: delete_before_replace.unwrap_or(diff.delete_before_replace),
-    };
+    let replace = Action::Replace { delete_first };
     let (action, reason) = match diff.changes {
-        _ if provider_replaced => (replace, Reason::ProviderReplaced),
+        _ if let Some(reason) = forced => (replace, reason),
         Changes::Some if demanded => (replace, Reason::ProviderDemands),
         Changes::Some if diff.needs_replacement() => (replace, Reason::ReplaceOnChanges),
         Changes::Some => (Action::Update, Reason::PropertiesChanged),
@@ -58,6 +58,11 @@ pub(crate) fn decide(facts: Comparison<'_>) -> Plan {
         _ => (Action::Same, Reason::Unchanged),
     };
     Plan { action, reason, diff }
+}
+
+/// Adding or removing a trigger replaces nothing.
+pub(crate) fn is_triggered(old: &ResourceState, new: &ResourceState) -> bool {
+    matches!((&old.replacement_trigger, &new.replacement_trigger), (Some(old), Some(new)) if !old.same_content(new))
 }
 
 /// Falls back on comparing inputs when the provider has no opinion.

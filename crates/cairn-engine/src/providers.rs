@@ -7,16 +7,14 @@ use cairn_model::{
     Diagnostic, PROVIDER_TYPE_PREFIX, PropertyMap, ProviderRef, ResourceState, Snapshot, Value,
     package_of, tagged,
 };
-use cairn_provider::{ConfigureRequest, Goal, Outcome, PluginChoice, Provider};
+use cairn_provider::{ConfigureRequest, Goal, PluginChoice, Provider};
 use futures::future::BoxFuture;
 use tokio::sync::OnceCell;
 
 use crate::builtin::{self, Builtin};
 use crate::failure::{Attempt, Halt};
+use crate::plugin_notes::{INTERNAL, plugin_of};
 use crate::run::{Run, lock};
-
-/// The input of a provider resource that holds the engine's notes rather than configuration.
-pub(crate) const INTERNAL: &str = "__internal";
 
 /// Dynamic providers read the whole configuration, under its full keys.
 const DYNAMIC_PACKAGES: [&str; 2] = ["pulumi-nodejs", "pulumi-python"];
@@ -78,15 +76,8 @@ impl Run {
         if package == builtin::PACKAGE {
             return Ok(Arc::new(Builtin(self.host.clone())));
         }
-        let internal = state.inputs.get(INTERNAL).and_then(Value::as_object);
-        if let Some(lacking) = ["parameterization", "envVarMappings"]
-            .iter()
-            .find(|key| internal.is_some_and(|notes| notes.contains_key(**key)))
-        {
-            return Err(Diagnostic::unsupported(format!("a provider with {lacking}")).into());
-        }
-        let version = state.inputs.get("version").and_then(|version| version.exposed().as_str());
-        let start = self.host.start_provider(package, version.unwrap_or_default());
+        let plugin = plugin_of(state)?;
+        let start = self.host.start_provider(&plugin);
         Ok(self.stop.run_until_cancelled(start).await.ok_or(Halt::Skipped)??)
     }
 
@@ -152,12 +143,34 @@ impl Run {
         given: Option<ProviderRef>,
         plugin: &PluginChoice,
     ) -> Attempt<ProviderRef> {
-        let Some(given) = given else {
-            return self.default_provider(package_of(token), plugin).await;
+        let given = match given {
+            Some(given) => given,
+            None => self.default_provider(package_of(token), plugin).await?,
         };
         self.require_declared([&given.urn])?;
         // An SDK sends the unknown marker, or nothing, for an ID that it was not told.
         Ok(self.ledger().current(&given.urn).map_or(given, |held| held.state.as_provider()))
+    }
+
+    /// The provider for a call that changes nothing. For one that the run leaves out, that is the
+    /// provider as it was, if it was there at all.
+    pub(crate) async fn provider_to_ask(
+        &self,
+        token: &str,
+        given: Option<ProviderRef>,
+        plugin: &PluginChoice,
+    ) -> Attempt<Option<ProviderRef>> {
+        let given = match given {
+            Some(given) => given,
+            None => self.default_provider(package_of(token), plugin).await?,
+        };
+        match self.resolve_provider(token, Some(given.clone()), plugin).await {
+            Err(Halt::LeftOut(_)) => {
+                let ledger = self.ledger();
+                Ok(ledger.entry_of(&given.urn).map(|entry| ledger.held(entry).state.as_provider()))
+            }
+            other => other.map(Some),
+        }
     }
 
     fn default_provider<'a>(
@@ -175,8 +188,7 @@ impl Run {
                 let registered = self.register(self.default_goal(package, plugin)).await.ok()?;
                 let id =
                     if registered.id.is_empty() { tagged::UNKNOWN.into() } else { registered.id };
-                (registered.outcome != Outcome::Failed)
-                    .then_some(ProviderRef { urn: registered.urn, id })
+                Some(ProviderRef { urn: registered.urn, id })
             };
             cell.get_or_init(register).await.clone().ok_or(Halt::Skipped)
         })
@@ -226,7 +238,11 @@ impl Run {
 /// `default`, then the version and download URL if any, as Pulumi names default providers.
 fn default_name(plugin: &PluginChoice) -> String {
     let mut name = String::from("default");
-    let version = plugin.version.trim_start_matches('v');
+    let version = plugin
+        .parameterized
+        .as_ref()
+        .map_or(&plugin.version, |(_, parameterization)| &parameterization.package.version);
+    let version = version.trim_start_matches('v');
     if !version.is_empty() {
         let (core, extras) = version.split_once(['-', '+']).unwrap_or((version, ""));
         for part in core.split('.').chain(extras.split(['.', '+'])).filter(|part| !part.is_empty())
@@ -251,7 +267,11 @@ mod tests {
     #[test]
     fn default_providers_are_named_as_pulumi_names_them() {
         let name = |version: &str, url: &str| {
-            default_name(&PluginChoice { version: version.into(), download_url: url.into() })
+            default_name(&PluginChoice {
+                version: version.into(),
+                download_url: url.into(),
+                parameterized: None,
+            })
         };
         assert_eq!(name("", ""), "default");
         assert_eq!(name("6.1.0-alpha.2+abc", ""), "default_6_1_0_alpha_2_abc");

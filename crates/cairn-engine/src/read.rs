@@ -18,11 +18,58 @@ impl Run {
         goal: Goal,
         id: Option<String>,
     ) -> Result<Registered, MonitorError> {
-        self.declare(Goal { custom: true, ..goal }, |declared| self.look_up(declared, id)).await
+        self.declare(Goal { custom: true, ..goal }, true, |declared| self.look_up(declared, id))
+            .await
+    }
+
+    /// Whether there is such an object; nothing while that cannot be known.
+    pub(crate) async fn exists(&self, goal: Goal, id: Option<String>) -> Attempt<Option<bool>> {
+        let Goal { type_token, inputs, options, .. } = goal;
+        self.reporter.conceal(inputs.values());
+        let given = options
+            .provider
+            .or_else(|| self.heritage(options.parent.as_ref()?)?.provider_for(&type_token));
+        let (Some(id), Some(reference)) =
+            (id, self.provider_to_ask(&type_token, given, &options.plugin).await?)
+        else {
+            return Ok(None);
+        };
+        let Some(provider) = self
+            .configured(&reference)
+            .await?
+            .filter(|_| !inputs.values().any(Value::contains_unknowns))
+        else {
+            return Ok(None);
+        };
+        let program = &self.settings.program;
+        let urn = cairn_model::Urn::new(
+            &program.stack,
+            &program.project,
+            options.parent.as_ref(),
+            &type_token,
+            &id,
+        );
+        let request = ReadRequest {
+            urn: urn.clone(),
+            id,
+            inputs: PropertyMap::new(),
+            outputs: inputs,
+            timeout: 0.0,
+        };
+        Ok(Some(
+            provider
+                .read(request)
+                .await
+                .map_err(|error| self.provider_failure(&urn, &error))?
+                .is_some(),
+        ))
     }
 
     async fn look_up(&self, declared: Declared, id: Option<String>) -> Attempt<(Held, Outcome)> {
-        let Declared { wanted: mut new, old, .. } = declared;
+        let Declared { wanted: mut new, old, included, .. } = declared;
+        if !included && (id.is_none() || old.as_ref().is_some_and(|old| !old.state.external)) {
+            return Err(self.left_out(&new.urn, "it is left out".into()));
+        }
         if id.is_none() && !self.preview() {
             return Err(self.unknown_input());
         }
@@ -52,12 +99,7 @@ impl Run {
                 };
                 let answer = provider.read(request).await;
                 let object = answer.map_err(|error| self.provider_failure(&new.urn, &error))?;
-                found = Some(object.ok_or_else(|| {
-                    Diagnostic::error(
-                        self.reporter.redact(&format!("resource '{id}' does not exist")),
-                    )
-                    .help("check the ID, and the account or region of the provider")
-                })?);
+                found = Some(object.ok_or_else(|| self.no_such_object(id))?);
             }
             let outcome = if found.is_some() { Outcome::Done } else { Outcome::Planned };
             let found = found.unwrap_or_default();

@@ -2,8 +2,9 @@
 
 use std::sync::Arc;
 
-use cairn_model::journal::{Change, Record, Replay};
-use cairn_model::{Changes, Diagnostic, Diff, OperationKind, ResourceState, Snapshot};
+use cairn_model::journal::{Change, Record};
+use cairn_model::{Changes, Diagnostic, Diff, OperationKind, ResourceState};
+use cairn_model::{PendingOperation, Urn};
 use cairn_provider::{Object, Provider, ProviderError, ReadRequest};
 use futures::StreamExt;
 use futures::stream::FuturesUnordered;
@@ -17,61 +18,55 @@ use crate::{Op, Reason, Step, plan, secrecy};
 
 /// What a refresh does with creates whose outcome is not known.
 #[derive(Clone, Debug, Default)]
-pub enum PendingCreates {
-    #[default]
-    Keep,
-    /// The user has made sure that the objects do not exist.
-    Clear,
+pub struct PendingCreates {
+    /// Those that did make an object, with its ID.
+    pub made: Vec<(Urn, String)>,
+    /// The user has made sure that the others made none.
+    pub clear_others: bool,
 }
 
 impl Run {
-    /// Returns the refreshed state, which the journal now takes as its base.
     pub(crate) async fn refresh(
         self: Arc<Self>,
-        base: Snapshot,
-        pending: PendingCreates,
-    ) -> Snapshot {
-        let refresh = |(entry, state): (usize, &Arc<ResourceState>)| {
-            let (run, old) = (&self, Held { entry, state: state.clone() });
-            async move { run.refresh_entry(&old).await.map_err(|halt| run.report(&old.state.urn, halt)) }
+        pending: Vec<PendingOperation>,
+        select: fn(&ResourceState) -> bool,
+        clear_creates: Option<bool>,
+    ) {
+        let scope = &self.settings.scope;
+        let chosen: Vec<_> = {
+            let ledger = self.ledger();
+            let entries = ledger.entries.iter().enumerate();
+            entries
+                .filter(|(_, entry)| scope.includes(entry.marks) && select(&entry.state))
+                .map(|(entry, _)| ledger.held(entry))
+                .collect()
         };
-        let running: FuturesUnordered<_> = base.resources.iter().enumerate().map(refresh).collect();
-        let results: Vec<_> = running.collect().await;
-        let mut applied: Record = results.into_iter().flatten().flatten().collect();
-        if self.is_clean() {
-            let settled = self.settle(&base, &pending);
-            if !settled.is_empty() && self.commit(settled.clone()).await.is_ok() {
-                self.summary().other_changes = true;
-                applied.extend(settled);
+        let refresh = async |old: &Held| {
+            self.refresh_entry(old).await.unwrap_or_else(|halt| self.report(&old.state.urn, halt))
+        };
+        chosen.iter().map(|old| refresh(old)).collect::<FuturesUnordered<_>>().count().await;
+        let Some(clear_creates) = clear_creates.filter(|_| self.is_clean()) else { return };
+        // After a refresh, only the outcome of a create can still be unknown.
+        let mut settled = Record::new();
+        for (operation, PendingOperation { resource, kind, .. }) in pending.iter().enumerate() {
+            let is_create = *kind == OperationKind::Creating;
+            if !scope.includes(scope.marks(&resource.urn, [])) || (is_create && !clear_creates) {
+                continue;
             }
+            if is_create {
+                self.tell(Diagnostic::new(
+                    cairn_model::Severity::Info,
+                    format!("clearing the pending create of {}", resource.urn),
+                ));
+            }
+            settled.push(Change::End { operation });
         }
-        let mut replay = Replay::new(base);
-        if let Err(error) = replay.apply(&applied) {
-            self.abort(Diagnostic::error(error.to_string()));
+        if !settled.is_empty() && self.commit(settled).await.is_ok() {
+            self.summary().other_changes = true;
         }
-        self.journal.note(vec![Change::Rebase]);
-        replay.snapshot()
     }
 
-    /// After a whole refresh, only the outcome of a create can still be unknown.
-    fn settle(&self, base: &Snapshot, pending_creates: &PendingCreates) -> Record {
-        let mut record = Record::new();
-        for (operation, pending) in base.pending.iter().enumerate() {
-            match (pending.kind, pending_creates) {
-                (OperationKind::Creating, PendingCreates::Keep) => continue,
-                (OperationKind::Creating, PendingCreates::Clear) => {
-                    let message =
-                        format!("clearing the pending create of {}", pending.resource.urn);
-                    self.tell(Diagnostic::new(cairn_model::Severity::Info, message));
-                }
-                _ => {}
-            }
-            record.push(Change::End { operation });
-        }
-        record
-    }
-
-    async fn refresh_entry(&self, old: &Held) -> Attempt<Record> {
+    async fn refresh_entry(&self, old: &Held) -> Attempt {
         let state = &old.state;
         let step = Step {
             op: Op::Refresh,
@@ -84,7 +79,7 @@ impl Run {
         let provider =
             if state.pending_replacement { None } else { self.provider_of(state).await? };
         let Some(provider) = provider else {
-            return self.mention(Step { op: Op::Same, ..step }).await.map(|()| Record::new());
+            return self.mention(Step { op: Op::Same, ..step }).await;
         };
         let _permit = self.permit().await?;
         let work = async {
@@ -96,11 +91,11 @@ impl Run {
                 Some((new, _)) => vec![old.set(ResourceState { modified: now(), ..new.clone() })],
             };
             if !record.is_empty() {
-                self.commit(record.clone()).await?;
+                self.commit(record).await?;
             }
-            Ok((record, live))
+            Ok(live)
         };
-        let finish = |step: &mut Step, (_, live): &(Record, Option<(ResourceState, Diff)>)| {
+        let finish = |step: &mut Step, live: &Option<(ResourceState, Diff)>| {
             step.op = match live {
                 None => Op::Delete,
                 Some((_, diff)) if diff.changes == Changes::Some => Op::Update,
@@ -109,7 +104,7 @@ impl Run {
             step.new = live.as_ref().map(|(new, _)| Arc::new(new.clone()));
             step.diff = live.as_ref().map(|(_, diff)| diff.clone()).unwrap_or_default();
         };
-        Ok(self.step(step, work, finish).await?.0)
+        self.step(step, work, finish).await.map(drop)
     }
 
     /// The object's state now, and how far that is from the inputs that it was last given.
@@ -125,16 +120,18 @@ impl Run {
             outputs: old.outputs.clone(),
             timeout: old.custom_timeouts.read,
         };
-        let (Object { id, outputs, inputs }, reasons) = match provider.read(request).await {
-            Ok(None) => return Ok(None),
-            Ok(Some(object)) => (object, Vec::new()),
-            Err(ProviderError::Partial { object, reasons }) => (*object, reasons),
-            Err(error) => return Err(error),
-        };
+        let (Object { id, outputs, inputs, refresh_before_update }, reasons) =
+            match provider.read(request).await {
+                Ok(None) => return Ok(None),
+                Ok(Some(object)) => (object, Vec::new()),
+                Err(ProviderError::Partial { object, reasons }) => (*object, reasons),
+                Err(error) => return Err(error),
+            };
         let mut new = ResourceState {
             id: if id.is_empty() { old.id.clone() } else { id },
             inputs: inputs.unwrap_or_else(|| old.inputs.clone()),
             outputs,
+            refresh_before_update,
             ..old.clone()
         };
         secrecy::carry(&old.inputs, &mut new.inputs);

@@ -2,19 +2,24 @@
 
 use std::sync::Arc;
 
-use cairn_model::{Diagnostic, Diff, PropertyMap, ResourceState, Urn};
+use cairn_model::{
+    Diagnostic, Diff, PROVIDER_TYPE_PREFIX, PropertyMap, ResourceState, STACK_TYPE, Urn,
+};
 use cairn_provider::{
     CheckRequest, DiffRequest, Goal, MonitorError, Outcome, Provider, Registered, ResourceOptions,
 };
 use sha2::{Digest, Sha256};
 
+use crate::autonaming::Name;
 use crate::declare::{Declared, check_depth};
+use crate::execute::continue_from;
 use crate::failure::{Attempt, Halt, SETTLE_CREATE};
 use crate::ledger::Held;
 use crate::plan::{self, Action, Comparison, Plan};
-use crate::providers::{INTERNAL, configuration};
+use crate::plugin_notes::INTERNAL;
+use crate::providers::configuration;
 use crate::run::Run;
-use crate::secrecy;
+use crate::{Reason, import, secrecy};
 
 /// Who is asked about a resource.
 pub(crate) enum Manager {
@@ -27,26 +32,54 @@ pub(crate) enum Manager {
 
 impl Run {
     pub(crate) async fn register(&self, goal: Goal) -> Result<Registered, MonitorError> {
-        self.declare(goal, |declared| self.deploy(declared)).await
+        // No resource can be deployed without these, and by themselves they change no object.
+        let indispensable =
+            goal.type_token == STACK_TYPE || goal.type_token.starts_with(PROVIDER_TYPE_PREFIX);
+        self.declare(goal, indispensable, |declared| self.deploy(declared)).await
     }
 
     async fn deploy(&self, declared: Declared) -> Attempt<(Held, Outcome)> {
-        let Declared { wanted, options, old } = declared;
+        let Declared { wanted, options, mut old, included } = declared;
         let manager = if wanted.urn.is_provider() {
             Manager::Itself(self.start(&wanted).await?)
         } else {
             self.provider_of(&wanted).await?.map_or(Manager::Nobody, Manager::Provider)
         };
-        let old_state = old.as_ref().map(|old| &*old.state);
+        let old_state = old.as_ref().map(|old| old.state.clone());
+        let import = options.import.as_ref().filter(|id| import::is_due(id, old_state.as_deref()));
         let mut new = wanted.clone();
-        let plan = match (plan::from_scratch(old_state, &wanted), old_state) {
-            (None, Some(old)) => self.compare(&manager, old, &mut new, &options).await?,
-            (plan, _) => plan.ok_or(Halt::Skipped)?,
+        let plan = match (import, &manager, plan::from_scratch(old_state.as_deref(), &wanted), &old)
+        {
+            (Some(id), Manager::Provider(provider), ..) => {
+                let found = ResourceState {
+                    import_id: id.clone(),
+                    ..self.find_object(provider.as_ref(), &wanted, id).await?
+                };
+                let plan = self.compare(&manager, &found, &mut new, &options, None).await?;
+                refuse_replacing_import(&plan)?;
+                if plan.action == Action::Same {
+                    continue_from(&found, &mut new);
+                    return Ok((self.adopt(old.as_ref(), new).await?, Outcome::Done));
+                }
+                old = Some(self.adopt(old.as_ref(), found).await?);
+                plan
+            }
+            (.., None, Some(old)) => {
+                let forced = self.forced_replacement(old, &new).await?;
+                self.compare(&manager, &old.state, &mut new, &options, forced).await?
+            }
+            (.., plan, _) => plan.ok_or(Halt::Skipped)?,
         };
+        if matches!(plan.action, Action::Replace { .. }) && !included {
+            return Err(self.left_out(&new.urn, "it would be replaced".into()));
+        }
+        if options.import.is_some() && import.is_none() {
+            refuse_replacing_import(&plan)?;
+        }
         if matches!(plan.action, Action::Create | Action::Replace { .. }) {
-            self.allow_new_object(&plan, old_state, &new)?;
+            self.allow_new_object(&plan, old_state.as_deref(), &new)?;
             // A new object must not inherit what the provider generated for the old one.
-            new.inputs = self.check(&manager, &new.urn, &PropertyMap::new(), wanted.inputs).await?;
+            new.inputs = self.check(&manager, &new.urn, None, wanted.inputs).await?;
         }
         let planned = self.preview() && plan.action != Action::Same;
         let current = self.execute(plan, &manager, old, new).await?;
@@ -56,12 +89,33 @@ impl Run {
         Ok((current, if planned { Outcome::Planned } else { Outcome::Done }))
     }
 
+    async fn forced_replacement(&self, old: &Held, new: &ResourceState) -> Attempt<Option<Reason>> {
+        let requested = &self.settings.scope.replace;
+        let follows = |leader| self.ledger().was_replaced_since(leader, old);
+        Ok(match () {
+            () if !new.custom => None,
+            () if self.provider_replaced(&old.state, new).await? => Some(Reason::ProviderReplaced),
+            () if old.state.taint
+                || requested.matches(&new.urn)
+                || requested.matches(&old.state.urn) =>
+            {
+                Some(Reason::Requested)
+            }
+            () if plan::is_triggered(&old.state, new) => Some(Reason::Triggered),
+            () if new.replace_with.iter().chain(&new.deleted_with).any(follows) => {
+                Some(Reason::ReplacedWith)
+            }
+            () => None,
+        })
+    }
+
     async fn compare(
         &self,
         manager: &Manager,
         old: &ResourceState,
         new: &mut ResourceState,
         options: &ResourceOptions,
+        forced: Option<Reason>,
     ) -> Attempt<Plan> {
         for path in &options.ignore_changes {
             if !path.restore(&old.inputs, &mut new.inputs) {
@@ -70,16 +124,26 @@ impl Run {
                 self.tell(Diagnostic::warning(message).about(&new.urn));
             }
         }
-        new.inputs = self.check(manager, &new.urn, &old.inputs, new.inputs.clone()).await?;
-        let provider_replaced = self.provider_replaced(old, new).await?;
+        new.inputs = self.check(manager, &new.urn, Some(old), new.inputs.clone()).await?;
         // The new provider knows nothing of the old object.
-        let manager = if provider_replaced { &Manager::Nobody } else { manager };
+        let manager =
+            if forced == Some(Reason::ProviderReplaced) { &Manager::Nobody } else { manager };
         let diff = self.diff(manager, old, new).await?;
-        let delete_before_replace = options.delete_before_replace;
-        let mut plan =
-            plan::decide(Comparison { old, new, diff, provider_replaced, delete_before_replace });
+        let has_fixed_name = matches!(manager, Manager::Provider(_))
+            && self.name_for(&new.urn)?.is_some_and(|name| name.is_fixed);
+        let delete_before_replace =
+            options.delete_before_replace.or(has_fixed_name.then_some(true));
+        let mut plan = plan::decide(Comparison { old, new, diff, forced, delete_before_replace });
         secrecy::hide_keys(&mut plan.diff, &[&old.inputs, &old.outputs, &new.inputs]);
         Ok(plan)
+    }
+
+    fn seed_for(&self, urn: &Urn) -> Vec<u8> {
+        Sha256::digest([&self.settings.seed, urn.as_str().as_bytes()].concat()).to_vec()
+    }
+
+    fn name_for(&self, urn: &Urn) -> Attempt<Option<Name>> {
+        Ok(self.naming.as_ref().map_err(Diagnostic::clone)?.name(urn, &self.seed_for(urn)))
     }
 
     fn allow_new_object(
@@ -106,32 +170,54 @@ impl Run {
         Ok(())
     }
 
-    async fn check(
+    /// Without `old`, the inputs are for a new object.
+    pub(crate) async fn check(
         &self,
         manager: &Manager,
         urn: &Urn,
-        old_inputs: &PropertyMap,
+        old: Option<&ResourceState>,
         inputs: PropertyMap,
     ) -> Attempt<PropertyMap> {
-        let request = |old_inputs, inputs| CheckRequest {
+        let (old_inputs, old_outputs) =
+            old.map(|old| (old.inputs.clone(), old.outputs.clone())).unwrap_or_default();
+        let request = CheckRequest {
             urn: urn.clone(),
             old_inputs,
-            inputs,
-            random_seed: Sha256::digest([&self.settings.seed, urn.as_str().as_bytes()].concat())
-                .to_vec(),
+            old_outputs,
+            inputs: inputs.clone(),
+            random_seed: self.seed_for(urn),
+            autonaming: None,
         };
+        let name = self.name_for(urn)?;
         let _permit = self.permit().await?;
         let (answer, reserved): (_, &[&str]) = match manager {
             Manager::Nobody => return Ok(inputs),
             Manager::Itself(provider) => {
-                let request = request(configuration(old_inputs), configuration(&inputs));
-                (provider.check_config(request).await, &["version", INTERNAL])
+                let (old_inputs, inputs) =
+                    (configuration(&request.old_inputs), configuration(&inputs));
+                (
+                    provider.check_config(CheckRequest { old_inputs, inputs, ..request }).await,
+                    &["version", INTERNAL],
+                )
             }
-            Manager::Provider(provider) => {
-                (provider.check(request(old_inputs.clone(), inputs.clone())).await, &[])
-            }
+            Manager::Provider(provider) => (
+                provider
+                    .check(CheckRequest {
+                        autonaming: name.as_ref().map(|name| name.request.clone()),
+                        ..request
+                    })
+                    .await,
+                &[],
+            ),
         };
         let mut checked = answer.map_err(|error| self.provider_failure(urn, &error))?;
+        if checked.ignored_autonaming && name.is_some_and(|name| name.is_demanded) {
+            self.tell(
+                Diagnostic::warning("its provider does not support `pulumi:autonaming`")
+                    .help("upgrade the provider")
+                    .about(urn),
+            );
+        }
         if !checked.failures.is_empty() {
             return Err(Diagnostic::error(self.describe_failures(&checked.failures))
                 .help("correct the resource's inputs")
@@ -175,6 +261,21 @@ impl Run {
         let manager = Manager::Itself(self.started(&after).await?);
         Ok(self.diff(&manager, &before.state, &after.state).await?.needs_replacement())
     }
+}
+
+/// The next run would import the object again, which by then is deleted.
+fn refuse_replacing_import(plan: &Plan) -> Attempt {
+    if !matches!(plan.action, Action::Replace { .. }) {
+        return Ok(());
+    }
+    let keys = plan.diff.replaces.iter().map(|key| format!(" `{key}`")).collect::<String>();
+    let refusal = Diagnostic::error(format!(
+        "a resource with the option `import` cannot be replaced{}{keys}",
+        if keys.is_empty() { "" } else { "; it differs in" }
+    ));
+    Err(refusal
+        .help("make the inputs match the object or, once it is imported, remove the option")
+        .into())
 }
 
 pub(crate) fn diff_request(old: &ResourceState, new: &ResourceState) -> DiffRequest {

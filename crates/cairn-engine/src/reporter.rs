@@ -86,6 +86,10 @@ impl Logger for Reporter {
         }
     }
 
+    fn is_debugging(&self) -> bool {
+        self.debug
+    }
+
     fn status(&self, urn: &Urn, message: &str) {
         self.send(Event::Status { urn: urn.clone(), message: self.redact(message) });
     }

@@ -2,12 +2,15 @@
 
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use cairn_model::journal::Record;
-use cairn_model::{Diagnostic, PropertyMap, Urn, Value};
+use cairn_model::journal::{Change, Record, Replay};
+use cairn_model::{Diagnostic, PropertyMap, Snapshot, Urn, Value};
 use tokio::sync::{Notify, Semaphore, SemaphorePermit};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
+use crate::Surroundings;
+use crate::autonaming::Naming;
+use crate::callbacks::Callbacks;
 use crate::failure::{Attempt, Halt};
 use crate::ledger::Ledger;
 use crate::providers::Providers;
@@ -15,7 +18,25 @@ use crate::{
     Deployment, Ending, Event, Host, Interrupt, Journal, Reporter, Settings, Step, Summary,
 };
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Mode {
+    Deploy,
+    /// The program runs, and every resource is left out.
+    Observe,
+    /// There is no program, and what the state holds can be referred to as it is.
+    Import,
+}
+
 pub(crate) struct Run {
+    pub mode: Mode,
+    pub callbacks: Callbacks,
+    pub naming: Result<Naming, Diagnostic>,
+    /// The program has declared everything, and waits until it is released.
+    pub program_finished: CancellationToken,
+    pub program_released: CancellationToken,
+    /// Everything that the run has sent to the journal.
+    changes: Mutex<Record>,
+    journal_failure: std::sync::Once,
     pub settings: Settings,
     pub host: Arc<dyn Host>,
     pub reporter: Arc<Reporter>,
@@ -25,7 +46,7 @@ pub(crate) struct Run {
     pub stop: CancellationToken,
     /// The stack's outputs wait here until it is known how the program ended.
     pub exports: Mutex<Option<(Urn, PropertyMap)>>,
-    interrupt: Interrupt,
+    pub interrupt: Interrupt,
     tasks: TaskTracker,
     calls: Semaphore,
     ledger: Mutex<Ledger>,
@@ -38,13 +59,21 @@ pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 }
 
 impl Run {
-    pub(crate) fn new(deployment: &Deployment) -> Arc<Self> {
-        let Deployment { settings, base, host, reporter, journal, interrupt } = deployment;
+    pub(crate) fn new(deployment: &Deployment, mode: Mode) -> Arc<Self> {
+        let Deployment { surroundings, base, callbacks } = deployment;
+        let Surroundings { settings, host, reporter, journal, interrupt } = surroundings;
         reporter.conceal(base.resources.iter().flat_map(|resource| resource.values()));
         for entry in settings.program.config.values() {
             reporter.conceal([entry.structure.as_ref().unwrap_or(&entry.text)]);
         }
         Arc::new(Self {
+            mode,
+            callbacks: callbacks.clone(),
+            naming: Naming::new(&settings.program),
+            program_finished: CancellationToken::new(),
+            program_released: CancellationToken::new(),
+            changes: Mutex::default(),
+            journal_failure: std::sync::Once::new(),
             settings: settings.clone(),
             host: host.clone(),
             reporter: reporter.clone(),
@@ -55,7 +84,7 @@ impl Run {
             interrupt: interrupt.clone(),
             tasks: TaskTracker::new(),
             calls: Semaphore::new(settings.program.parallel.clamp(1, Semaphore::MAX_PERMITS)),
-            ledger: Mutex::new(Ledger::new(base)),
+            ledger: Mutex::new(Ledger::new(base, &settings.scope)),
             claims_changed: Notify::new(),
             summary: Mutex::default(),
         })
@@ -128,14 +157,34 @@ impl Run {
 
     /// Returns once the record is durable.
     pub(crate) async fn commit(&self, record: Record) -> Attempt {
-        self.ledger().apply(&record);
-        let Err(error) = self.journal.commit(record).await else { return Ok(()) };
+        let durable = self.send(record, |record| self.journal.commit(record));
+        let Err(error) = durable.await else { return Ok(()) };
         // Every task in flight meets the same error.
-        if !self.stop.is_cancelled() {
-            self.abort(Diagnostic::error(error.0));
-        }
-        self.summary().ending = Ending::Failed;
+        self.journal_failure.call_once(|| self.abort(Diagnostic::error(error.0)));
         Err(Halt::Skipped)
+    }
+
+    /// Queues a record that need not be durable by itself.
+    pub(crate) fn note(&self, record: Record) {
+        self.send(record, |record| self.journal.note(record));
+    }
+
+    /// The ledger, the run's own copy and the journal all see records in one order.
+    fn send<T>(&self, record: Record, to_journal: impl FnOnce(Record) -> T) -> T {
+        let mut changes = lock(&self.changes);
+        self.ledger().apply(&record);
+        changes.extend(record.iter().cloned());
+        to_journal(record)
+    }
+
+    /// The state that this run made of `base`, which the journal from now on takes as its base.
+    pub(crate) fn rebase(&self, base: Snapshot) -> Snapshot {
+        let mut replay = Replay::new(base);
+        if let Err(error) = replay.apply(&std::mem::take(&mut *lock(&self.changes))) {
+            self.abort(Diagnostic::error(error.to_string()));
+        }
+        self.journal.note(vec![Change::Rebase]);
+        replay.snapshot()
     }
 
     pub(crate) async fn hash_assets(&self, properties: PropertyMap) -> Attempt<PropertyMap> {
@@ -154,6 +203,9 @@ impl Run {
         work: impl Future<Output = Attempt<T>>,
         finish: impl FnOnce(&mut Step, &T),
     ) -> Attempt<T> {
+        if self.mode == Mode::Observe {
+            return work.await;
+        }
         let step = Arc::new(step);
         self.reporter.send(Event::Started(step.clone()));
         let outcome = work.await;
@@ -189,7 +241,7 @@ impl Run {
         match halt {
             Halt::Skipped => {}
             Halt::Blocked(diagnostic) => self.fail(about(*diagnostic)),
-            Halt::Failed(diagnostic) => {
+            Halt::Failed(diagnostic) | Halt::LeftOut(diagnostic) => {
                 self.stop_for_failure();
                 self.fail(about(*diagnostic));
             }
@@ -197,7 +249,19 @@ impl Run {
     }
 
     pub(crate) fn stop_for_failure(&self) {
-        self.stop.cancel();
+        if !self.settings.continue_on_error {
+            self.stop.cancel();
+        }
+    }
+
+    /// For work that is not one resource's, so that the program cannot go on without it.
+    pub(crate) fn abort_for(&self, halt: Halt) {
+        match halt {
+            Halt::Failed(diagnostic) | Halt::Blocked(diagnostic) | Halt::LeftOut(diagnostic) => {
+                self.abort(*diagnostic)
+            }
+            Halt::Skipped => self.stop.cancel(),
+        }
     }
 
     pub(crate) fn fail(&self, diagnostic: Diagnostic) {

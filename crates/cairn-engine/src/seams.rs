@@ -1,12 +1,15 @@
 //! What the engine is given.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use cairn_model::journal::Record;
 use cairn_model::{Diagnostic, PropertyMap};
-use cairn_provider::{ProgramInfo, Provider, async_trait};
+use cairn_provider::{Parameterization, ProgramInfo, Provider, async_trait};
 use futures::future::BoxFuture;
 use tokio_util::sync::CancellationToken;
+
+use crate::Scope;
 
 #[derive(Clone, Debug, Default)]
 pub struct Settings {
@@ -15,6 +18,20 @@ pub struct Settings {
     pub seed: [u8; 32],
     /// Types whose IDs do not identify an object, so that two entries may share one.
     pub shared_id_types: Vec<String>,
+    pub scope: Scope,
+    /// Whether a failure holds back only the resources that depend on it.
+    pub continue_on_error: bool,
+}
+
+/// The program behind a provider resource.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Plugin {
+    pub name: String,
+    /// Empty means any.
+    pub version: String,
+    pub parameterization: Option<Parameterization>,
+    /// Each of Cairn's variables, and the name under which the plugin sees it.
+    pub env_var_mappings: BTreeMap<String, String>,
 }
 
 #[derive(Clone, Debug, thiserror::Error)]
@@ -44,18 +61,17 @@ impl Journal for NoJournal {
 /// The machine that a deployment runs on.
 #[async_trait]
 pub trait Host: Send + Sync {
-    /// A new, unconfigured provider. An empty version means any.
-    async fn start_provider(
-        &self,
-        package: &str,
-        version: &str,
-    ) -> Result<Arc<dyn Provider>, Diagnostic>;
+    /// A new, unconfigured provider.
+    async fn start_provider(&self, plugin: &Plugin) -> Result<Arc<dyn Provider>, Diagnostic>;
 
     /// Fills in the hash of every asset and archive.
     async fn hash_assets(&self, properties: PropertyMap) -> Result<PropertyMap, Diagnostic>;
 
     /// The outputs of another stack.
     async fn stack_outputs(&self, name: &str) -> Result<PropertyMap, Diagnostic>;
+
+    /// The whole state of another stack.
+    async fn stack_state(&self, name: &str) -> Result<cairn_model::Snapshot, Diagnostic>;
 }
 
 /// A request from outside to end the run.

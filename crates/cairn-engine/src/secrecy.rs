@@ -1,28 +1,7 @@
 //! Keeps secrets secret whatever a provider does with them.
 
-use cairn_model::{Diff, PropertyMap, PropertyPath, ResourceState, Value};
-
-/// Marks each of `derived` secret where the property of the same name in `source` is.
-pub(crate) fn carry(source: &PropertyMap, derived: &mut PropertyMap) {
-    for (key, source) in source {
-        if let Some(derived) = derived.get_mut(key) {
-            carry_value(source, derived);
-        }
-    }
-}
-
-fn carry_value(source: &Value, derived: &mut Value) {
-    match (source, derived) {
-        (_, Value::Secret(_)) => {}
-        (Value::Object(source), Value::Object(derived)) => carry(source, derived),
-        // The provider kept track of the secrets in this list itself.
-        (Value::Array(_), derived) if derived.contains_secrets() => {}
-        (source, derived) if source.contains_secrets() => {
-            *derived = std::mem::take(derived).into_secret();
-        }
-        _ => {}
-    }
-}
+pub(crate) use cairn_model::carry_secrets as carry;
+use cairn_model::{Diff, PropertyMap, PropertyPath, ResourceState};
 
 /// Marks the outputs that mirror a secret input, and those that the program named.
 pub(crate) fn mark_outputs(resource: &mut ResourceState) {

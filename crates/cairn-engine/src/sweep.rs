@@ -1,39 +1,119 @@
 //! Chooses what to delete once the program has ended well.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 
-use cairn_model::Diagnostic;
+use cairn_model::{Diagnostic, ResourceState, Urn};
 
 use crate::Reason;
-use crate::ledger::Status;
+use crate::ledger::{Ledger, Status};
 use crate::run::Run;
 use crate::teardown::{Doomed, Remains};
 
+#[derive(Default)]
+pub(crate) struct Verdicts {
+    pub doomed: Vec<Doomed>,
+    /// Each stops the whole sweep.
+    refusals: Vec<Diagnostic>,
+    notes: Vec<Diagnostic>,
+}
+
 impl Run {
     pub(crate) async fn sweep(self: Arc<Self>) {
-        let doomed = self.condemned();
-        let protected = doomed.iter().map(|doomed| &doomed.held.state).filter(|state| {
-            state.protect && !state.delete && !state.external && !state.pending_replacement
-        });
-        for state in protected {
-            let refusal = Diagnostic::error("it is protected and cannot be deleted")
-                .help("declare it with `protect` set to false and run `cairn up` first");
-            self.abort(refusal.about(&state.urn));
+        let Verdicts { doomed, refusals, notes } = self.judge();
+        notes.into_iter().for_each(|note| self.tell(note));
+        let unregistered =
+            doomed.iter().find_map(|doomed| self.require_delete_hooks(&doomed.held.state).err());
+        refusals.into_iter().chain(unregistered).for_each(|refusal| self.fail(refusal));
+        if self.is_clean() || self.settings.continue_on_error {
+            // Each failure has been reported.
+            self.tear_down(doomed, Remains::Nothing).await.ok();
         }
-        // Each failure has been reported.
-        self.tear_down(doomed, Remains::Nothing).await.ok();
     }
 
-    fn condemned(&self) -> Vec<Doomed> {
-        let ledger = self.ledger();
-        let condemn = |entry: usize| {
-            let reason = match ledger.entries[entry].status {
-                Status::Superseded => Reason::Superseded,
-                Status::Undeclared => Reason::Undeclared,
-                _ => return None,
+    /// Goes from dependents to dependencies, so that an entry which stays pins all that it needs.
+    pub(crate) fn judge(&self) -> Verdicts {
+        let (ledger, scope) = (self.ledger(), &self.settings.scope);
+        let first_doubtful = first_doubtful(&ledger);
+        let mut verdicts = Verdicts::default();
+        let mut pinned_by: HashMap<usize, &Urn> = HashMap::new();
+        for (number, entry) in ledger.entries[..ledger.base_len].iter().enumerate().rev() {
+            let state = &entry.state;
+            let reason = match entry.status {
+                _ if ledger.has_failed(number) => None,
+                Status::Superseded => Some(Reason::Superseded),
+                Status::Undeclared => {
+                    Some(Reason::Undeclared).filter(|_| scope.includes(entry.marks))
+                }
+                Status::Held | Status::Claimed => None,
+                Status::Current | Status::Gone => continue,
             };
-            Some(Doomed { held: ledger.held(entry), reason })
-        };
-        (0..ledger.base_len).filter_map(condemn).collect()
+            match (reason, pinned_by.get(&number)) {
+                (None, _) => {}
+                (Some(_), Some(user)) => self.explain_pin(&ledger, state, user, &mut verdicts),
+                (Some(_), None) if is_protected(state) => {
+                    let refusal = Diagnostic::error("it is protected and cannot be deleted")
+                        .help("declare it with `protect` set to false and run `cairn up` first");
+                    verdicts
+                        .refusals
+                        .extend((!scope.exclude_protected).then(|| refusal.about(&state.urn)));
+                }
+                (Some(_), None) if number >= first_doubtful && !state.delete => {
+                    let note = Diagnostic::warning(
+                        "it is kept, because it may be declared once the failed resources succeed",
+                    );
+                    verdicts.notes.push(note.about(&state.urn));
+                }
+                (Some(reason), None) => {
+                    verdicts.doomed.push(Doomed { held: ledger.held(number), reason });
+                    continue;
+                }
+            }
+            pinned_by.extend(ledger.needed_by_entry(number).map(|needed| (needed, &state.urn)));
+        }
+        verdicts.doomed.reverse();
+        verdicts
     }
+
+    /// Failures and `--exclude` pin without a word; a target that cannot go is worth one.
+    fn explain_pin(
+        &self,
+        ledger: &Ledger,
+        state: &ResourceState,
+        user: &Urn,
+        verdicts: &mut Verdicts,
+    ) {
+        let scope = &self.settings.scope;
+        let is_left_out =
+            ledger.named(user).iter().any(|entry| !scope.includes(ledger.entries[*entry].marks));
+        if state.delete && is_left_out {
+            let note = Diagnostic::warning(format!(
+                "the original is kept for a later run to delete, because {user} may still use it"
+            ));
+            verdicts.notes.push(note.help(scope.how_to_include(user)).about(&state.urn));
+        } else if is_left_out && !scope.targets.is_empty() {
+            let refusal =
+                Diagnostic::error(format!("it cannot be deleted while {user} depends on it"));
+            verdicts.refusals.push(
+                refusal
+                    .help(format!("{}, or pass --target-dependents", scope.how_to_include(user)))
+                    .about(&state.urn),
+            );
+        }
+    }
+}
+
+fn is_protected(state: &ResourceState) -> bool {
+    state.protect && !state.delete && !state.external && !state.pending_replacement
+}
+
+/// A program may declare a resource only once it has another's outputs, and so skips it when that
+/// one fails. Such a resource was recorded after the one it waited for.
+fn first_doubtful(ledger: &Ledger) -> usize {
+    let failed = (0..ledger.base_len).filter(|entry| ledger.has_failed(*entry));
+    // A half-made update has lost the dependencies that its object may still have.
+    failed
+        .map(|entry| if ledger.entries[entry].state.init_errors.is_empty() { entry } else { 0 })
+        .min()
+        .unwrap_or(usize::MAX)
 }

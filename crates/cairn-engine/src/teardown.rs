@@ -3,15 +3,15 @@
 use std::collections::HashMap;
 
 use cairn_model::journal::{Change, Record};
-use cairn_model::{Diagnostic, Diff, OperationKind, ProviderRef, ResourceState, Value, package_of};
-use cairn_provider::DeleteRequest;
+use cairn_model::{Diff, Moment, OperationKind, ResourceState};
+use cairn_provider::{DeleteRequest, HookEvent};
 use futures::StreamExt;
 use futures::stream::FuturesUnordered;
 
 use crate::failure::{Attempt, Halt};
-use crate::ledger::{Held, Ledger, Status};
-use crate::providers::INTERNAL;
+use crate::ledger::Held;
 use crate::run::Run;
+use crate::teardown_order::{Node, graph, order_twins};
 use crate::{Op, Reason, Step};
 
 pub(crate) struct Doomed {
@@ -27,19 +27,6 @@ pub(crate) enum Remains {
     HollowEntries,
 }
 
-/// A doomed entry's place in the set. Numbers are positions in the set.
-#[derive(Default)]
-struct Node {
-    /// What it refers to, which must wait for it.
-    needs: Vec<usize>,
-    waiting_for: usize,
-    /// Its object goes when this one's does (`deletedWith`).
-    carrier: Option<usize>,
-    riders: Vec<usize>,
-    /// A rider stays in the state until its carrier is gone, and so must all that it refers to.
-    lingers: bool,
-}
-
 struct Teardown<'a> {
     run: &'a Run,
     doomed: Vec<Doomed>,
@@ -53,47 +40,10 @@ impl Run {
     pub(crate) async fn tear_down(&self, doomed: Vec<Doomed>, remains: Remains) -> Attempt {
         let positions =
             doomed.iter().enumerate().map(|(at, doomed)| (doomed.held.entry, at)).collect();
-        let nodes = graph(&self.ledger(), &doomed, &positions);
+        let mut nodes = graph(&self.ledger(), &doomed, &positions);
+        order_twins(&mut nodes, &doomed, |state| self.has_telling_id(state));
         Teardown { run: self, doomed, positions, nodes, remains }.run().await
     }
-}
-
-fn graph(ledger: &Ledger, doomed: &[Doomed], positions: &HashMap<usize, usize>) -> Vec<Node> {
-    let mut nodes: Vec<Node> = doomed.iter().map(|_| Node::default()).collect();
-    for (at, Doomed { held: Held { entry, state }, .. }) in doomed.iter().enumerate().rev() {
-        let earlier = |urn| ledger.named(urn).iter().copied().filter(|target| target < entry);
-        let provider = state.provider.iter().map(|provider| &provider.urn);
-        let mut targets: Vec<usize> =
-            state.references().chain(provider).flat_map(earlier).collect();
-        // To depend on a component is to depend on everything in it.
-        let mut components: Vec<usize> = state.dependencies.iter().flat_map(earlier).collect();
-        while let Some(component) = components.pop() {
-            let owner = &ledger.entries[component].state;
-            if !owner.custom {
-                let is_child = |child: &usize| {
-                    child < entry
-                        && ledger.entries[*child].state.parent.as_ref() == Some(&owner.urn)
-                };
-                let children: Vec<usize> = ledger.dependents(component).filter(is_child).collect();
-                targets.extend(&children);
-                components.extend(children);
-            }
-        }
-        // Of several entries with the carrier's name, the nearest is the one it was made with.
-        let carrier = state.deleted_with.iter().flat_map(earlier).last();
-        let carrier = carrier.and_then(|entry| positions.get(&entry).copied());
-        if let Some(carrier) = carrier.filter(|at| !doomed[*at].held.state.pending_replacement) {
-            nodes[at].carrier = Some(carrier);
-            nodes[at].lingers = true;
-            nodes[carrier].riders.push(at);
-        }
-        for needed in targets.iter().filter_map(|target| positions.get(target).copied()) {
-            nodes[at].needs.push(needed);
-            nodes[needed].waiting_for += 1;
-            nodes[needed].lingers |= nodes[at].lingers;
-        }
-    }
-    nodes
 }
 
 impl Teardown<'_> {
@@ -151,7 +101,7 @@ impl Teardown<'_> {
             && !state.urn.is_provider()
             && self.nodes[at].carrier.is_none();
         if owns_object {
-            self.refuse_shared_object(at)?;
+            self.run.refuse_shared_object(state, |entry| self.positions.contains_key(&entry))?;
         }
         let provider = match owns_object && !self.run.preview() {
             true => self.run.provider_of(state).await?,
@@ -159,6 +109,12 @@ impl Teardown<'_> {
         };
         let _permit = self.run.permit().await?;
         let work = async {
+            let event = HookEvent {
+                old: Some(state.as_ref()).filter(|_| !state.pending_replacement),
+                new: None,
+                is_done: false,
+            };
+            self.run.run_hooks(Moment::BeforeDelete, event).await?;
             let mut record = Record::new();
             if let Some(provider) = provider {
                 let intent = self.run.begin(OperationKind::Deleting, state).await?;
@@ -169,7 +125,10 @@ impl Teardown<'_> {
                     outputs: state.outputs.clone(),
                     timeout: state.custom_timeouts.delete,
                 };
-                if let Err(error) = provider.delete(request).await {
+                let delete = |_| provider.delete(request.clone());
+                if let Err(error) =
+                    self.run.with_retries(OperationKind::Deleting, event, delete).await
+                {
                     return Err(self
                         .run
                         .abandon(intent, OperationKind::Deleting, state, &error)
@@ -180,7 +139,10 @@ impl Teardown<'_> {
             if self.nodes[at].carrier.is_none() {
                 self.mark_deleted(at, &mut record);
             }
-            if record.is_empty() { Ok(()) } else { self.run.commit(record).await }
+            if !record.is_empty() {
+                self.run.commit(record).await?;
+            }
+            self.run.run_hooks(Moment::AfterDelete, event).await
         };
         match step {
             Some(step) => self.run.step(step, work, |_, ()| {}).await,
@@ -208,51 +170,4 @@ impl Teardown<'_> {
             }
         }
     }
-
-    /// Stops a delete that would also destroy the object of an entry that stays.
-    fn refuse_shared_object(&self, at: usize) -> Attempt {
-        let doomed = &self.doomed[at].held.state;
-        if !identifies_object(doomed)
-            || self.run.settings.shared_id_types.contains(&doomed.type_token)
-        {
-            return Ok(());
-        }
-        let ledger = self.run.ledger();
-        let others =
-            ledger.with_id(&doomed.id).iter().filter(|entry| !self.positions.contains_key(entry));
-        let twin = others.map(|entry| &ledger.entries[*entry]).find(|other| {
-            let state = &other.state;
-            other.status != Status::Gone
-                && state.type_token == doomed.type_token
-                && !(state.external || state.delete || state.pending_replacement)
-                && self.same_account(doomed.provider.as_ref(), state.provider.as_ref())
-        });
-        let Some(twin) = twin else { return Ok(()) };
-        let message = format!(
-            "it was not deleted, because it has the same ID as {} and deleting it would destroy that object",
-            twin.state.urn
-        );
-        let help = format!(
-            "forget the old entry with `cairn state remove '{}'`; or, if two objects of this type \
-             can have one ID, list `{}` under `sharedIds` in Cairn.yaml",
-            doomed.urn.as_str().replace('\'', r"'\''"),
-            doomed.type_token
-        );
-        Err(Diagnostic::error(message).help(help).into())
-    }
-
-    fn same_account(&self, a: Option<&ProviderRef>, b: Option<&ProviderRef>) -> bool {
-        let slot = |reference: Option<&ProviderRef>| self.run.providers.slot(reference?).ok();
-        let (Some(a), Some(b)) = (slot(a), slot(b)) else { return true };
-        Value::changed_keys(&a.state.inputs, &b.state.inputs)
-            .all(|key| key == "version" || key == INTERNAL)
-    }
-}
-
-/// Some providers give many objects one ID, or an ID that is only the object's value.
-fn identifies_object(state: &ResourceState) -> bool {
-    let package = package_of(&state.type_token);
-    !(["none", "missing ID"].contains(&state.id.as_str())
-        || ["random", "tls", "time"].contains(&package)
-        || (package == "kubernetes" && state.type_token.ends_with("Patch")))
 }

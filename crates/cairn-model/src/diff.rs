@@ -38,6 +38,8 @@ pub struct Diff {
     /// Changes by property path.
     pub detailed: BTreeMap<String, PropertyDiff>,
     pub delete_before_replace: bool,
+    /// The outputs that keep their values through the change.
+    pub stables: BTreeSet<String>,
 }
 
 impl Diff {

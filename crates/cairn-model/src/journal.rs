@@ -2,7 +2,8 @@
 //!
 //! A base snapshot's resources are entries `0..n` and its pending operations `0..m`; the writer
 //! numbers new ones upwards from there. The replayed order is: entries that the run declared, as
-//! it finished them, then the base entries that remain. Both halves keep dependencies first.
+//! it finished them, then the base entries that remain. A declared entry may refer to one that
+//! a targeted run left alone, which is then moved ahead of it.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::Arc;
@@ -137,7 +138,10 @@ impl Replay {
         if !self.vanished.is_empty() {
             self.drop_vanished(&mut resources);
         }
-        Snapshot { resources, pending: self.pending.values().cloned().collect() }
+        let mut snapshot =
+            Snapshot { resources, pending: self.pending.values().cloned().collect() };
+        snapshot.sort_dependencies_first();
+        snapshot
     }
 
     /// A replaced entry keeps its old URN until it is deleted, and so do references to it.

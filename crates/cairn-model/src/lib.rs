@@ -1,12 +1,14 @@
 //! The vocabulary that every other crate speaks. Nothing here does I/O.
 
 mod asset;
+mod carry;
 mod config;
 mod diagnostic;
 mod diff;
 mod integrity;
 pub mod journal;
 mod json;
+pub mod output;
 mod path;
 mod resource;
 pub mod schema;
@@ -18,12 +20,13 @@ mod value;
 mod version;
 
 pub use asset::{Archive, ArchiveMember, ArchiveSource, Asset, AssetSource};
+pub use carry::carry_secrets;
 pub use config::{Config, ConfigEntry};
 pub use diagnostic::{Diagnostic, Location, Severity, nearest};
 pub use diff::{Changes, Diff, DiffKind, PropertyDiff};
 pub use integrity::{IntegrityError, verify};
 pub use path::{PathError, PropertyPath, Segment};
-pub use resource::{ResourceState, Timeouts, UnknownFields};
+pub use resource::{HookNames, Moment, ResourceState, Timeouts, UnknownFields};
 pub use snapshot::{OperationKind, PendingOperation, Snapshot};
 pub use urn::{PROVIDER_TYPE_PREFIX, ProviderRef, STACK_TYPE, Urn, UrnError, package_of};
 pub use value::{PropertyMap, ResourceRef, Secret, Value};

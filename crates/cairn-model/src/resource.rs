@@ -9,6 +9,21 @@ use crate::{PropertyMap, ProviderRef, Urn, Value};
 /// Fields that Cairn does not know, kept so that they survive a round trip.
 pub type UnknownFields = serde_json::Map<String, serde_json::Value>;
 
+/// When a hook runs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub enum Moment {
+    BeforeCreate,
+    AfterCreate,
+    BeforeUpdate,
+    AfterUpdate,
+    BeforeDelete,
+    AfterDelete,
+    OnError,
+}
+
+/// A resource's hooks, by the names that the program registers them under.
+pub type HookNames = BTreeMap<Moment, Vec<String>>;
+
 /// Limits for the provider's operations, in seconds; zero leaves the choice to the provider.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -70,6 +85,8 @@ pub struct ResourceState {
     pub retain_on_delete: bool,
     #[serde(default, skip_serializing_if = "is_default")]
     pub deleted_with: Option<Urn>,
+    #[serde(default, deserialize_with = "nullable", skip_serializing_if = "is_default")]
+    pub replace_with: Vec<Urn>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub created: Option<String>,
     #[serde(default, skip_serializing_if = "is_default")]
@@ -78,6 +95,19 @@ pub struct ResourceState {
     pub ignore_changes: Vec<String>,
     #[serde(default, deserialize_with = "nullable", skip_serializing_if = "is_default")]
     pub replace_on_changes: Vec<String>,
+    /// Paths whose changes are not shown.
+    #[serde(default, deserialize_with = "nullable", skip_serializing_if = "is_default")]
+    pub hide_diff: Vec<String>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub replacement_trigger: Option<Value>,
+    #[serde(default, deserialize_with = "nullable", skip_serializing_if = "is_default")]
+    pub resource_hooks: HookNames,
+    /// Marked by hand to be replaced.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub taint: bool,
+    /// Its provider wants it read before each update.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub refresh_before_update: bool,
     #[serde(flatten)]
     pub unknown_fields: UnknownFields,
 }
@@ -110,6 +140,12 @@ impl ResourceState {
             modified: None,
             ignore_changes: Vec::new(),
             replace_on_changes: Vec::new(),
+            replace_with: Vec::new(),
+            hide_diff: Vec::new(),
+            replacement_trigger: None,
+            resource_hooks: HookNames::new(),
+            taint: false,
+            refresh_before_update: false,
             unknown_fields: UnknownFields::new(),
         }
     }
@@ -121,13 +157,23 @@ impl ResourceState {
             .chain(&self.dependencies)
             .chain(self.property_dependencies.values().flatten())
             .chain(&self.deleted_with)
+            .chain(&self.replace_with)
+    }
+
+    /// Its references and its provider.
+    pub fn needs(&self) -> impl Iterator<Item = &Urn> {
+        self.references().chain(self.provider.iter().map(|provider| &provider.urn))
     }
 
     /// Rewrites each of [`Self::references`], dropping those for which `rewrite` gives nothing.
     pub fn rewrite_references(&mut self, rewrite: impl Fn(&Urn) -> Option<Urn>) {
         self.parent = self.parent.as_ref().and_then(&rewrite);
         self.deleted_with = self.deleted_with.as_ref().and_then(&rewrite);
-        for urns in self.property_dependencies.values_mut().chain([&mut self.dependencies]) {
+        for urns in self
+            .property_dependencies
+            .values_mut()
+            .chain([&mut self.dependencies, &mut self.replace_with])
+        {
             *urns = urns.iter().filter_map(&rewrite).collect();
         }
     }
@@ -138,11 +184,14 @@ impl ResourceState {
     }
 
     pub fn values(&self) -> impl Iterator<Item = &Value> {
-        self.inputs.values().chain(self.outputs.values())
+        self.inputs.values().chain(self.outputs.values()).chain(&self.replacement_trigger)
     }
 
     pub fn values_mut(&mut self) -> impl Iterator<Item = &mut Value> {
-        self.inputs.values_mut().chain(self.outputs.values_mut())
+        self.inputs
+            .values_mut()
+            .chain(self.outputs.values_mut())
+            .chain(&mut self.replacement_trigger)
     }
 }
 

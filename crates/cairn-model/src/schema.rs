@@ -17,6 +17,8 @@ type Definitions = BTreeMap<String, Box<RawValue>>;
 pub struct PackageSchema {
     pub name: String,
     pub version: String,
+    /// How to get this package from a generic plugin, if it has none of its own.
+    pub parameterization: Option<ParameterizationSchema>,
     provider: Option<Box<RawValue>>,
     resources: Option<Definitions>,
     functions: Option<Definitions>,
@@ -32,6 +34,21 @@ pub struct ResourceSchema {
     pub properties: BTreeMap<String, TypeSchema>,
     pub is_component: bool,
     pub aliases: Vec<AliasSchema>,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct ParameterizationSchema {
+    pub base_provider: BaseProvider,
+    /// In Base64.
+    pub parameter: Option<String>,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default)]
+pub struct BaseProvider {
+    pub name: String,
+    pub version: String,
 }
 
 #[derive(Clone, Debug, Default, Deserialize)]

@@ -1,12 +1,12 @@
 //! The state of a whole stack at one moment.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::fmt;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{ResourceState, UnknownFields, Value};
+use crate::{ResourceState, UnknownFields, Urn, Value};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -72,14 +72,7 @@ impl Snapshot {
     /// Moves each entry that comes too late to just before the first that refers to it.
     pub fn sort_dependencies_first(&mut self) {
         let entries = std::mem::take(&mut self.resources);
-        let mut by_urn = HashMap::new();
-        let mut providers = HashMap::new();
-        for (at, resource) in entries.iter().enumerate().rev() {
-            by_urn.insert(&resource.urn, at);
-            if resource.urn.is_provider() {
-                providers.insert(resource.as_provider(), at);
-            }
-        }
+        let needs = needs(&entries);
         let mut visited = vec![false; entries.len()];
         let mut stack: Vec<_> = (0..entries.len()).rev().map(|at| (at, false)).collect();
         while let Some((at, is_ready)) = stack.pop() {
@@ -87,11 +80,7 @@ impl Snapshot {
                 self.resources.push(entries[at].clone());
             } else if !std::mem::replace(&mut visited[at], true) {
                 stack.push((at, true));
-                let provider =
-                    entries[at].provider.iter().filter_map(|provider| providers.get(provider));
-                let needed =
-                    entries[at].references().filter_map(|urn| by_urn.get(urn)).chain(provider);
-                stack.extend(needed.map(|at| (*at, false)));
+                stack.extend(needs[at].iter().rev().map(|needed| (*needed, false)));
             }
         }
     }
@@ -110,4 +99,30 @@ impl Snapshot {
         }
         Ok(())
     }
+}
+
+/// For each entry, the positions of those that it refers to. A URN means every earlier entry of
+/// that name or, if there is none, the one that is not marked for deletion.
+fn needs(entries: &[Arc<ResourceState>]) -> Vec<BTreeSet<usize>> {
+    let mut by_urn: HashMap<_, Vec<usize>> = HashMap::new();
+    for (at, resource) in entries.iter().enumerate() {
+        by_urn.entry(&resource.urn).or_default().push(at);
+    }
+    let named = |urn: &Urn| by_urn.get(urn).into_iter().flatten().copied();
+    let needs_of = |(at, resource): (usize, &Arc<ResourceState>)| {
+        let mut needs = BTreeSet::new();
+        for urn in resource.references() {
+            let mut earlier = named(urn).take_while(|other| *other < at).peekable();
+            match earlier.peek() {
+                Some(_) => needs.extend(earlier),
+                None => needs.extend(named(urn).min_by_key(|other| entries[*other].delete)),
+            }
+        }
+        let provider = resource.provider.as_ref();
+        needs.extend(provider.and_then(|provider| {
+            named(&provider.urn).find(|other| entries[*other].id == provider.id)
+        }));
+        needs
+    };
+    entries.iter().enumerate().map(needs_of).collect()
 }

@@ -2,9 +2,14 @@
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use async_trait::async_trait;
-use cairn_model::{Config, Diagnostic, PropertyMap, PropertyPath, ProviderRef, Timeouts, Urn};
+use cairn_model::{
+    Config, Diagnostic, HookNames, PropertyMap, PropertyPath, ProviderRef, Timeouts, Urn, Value,
+};
+
+use crate::{Callback, Dependencies, Parameterization, Returned, Transform};
 
 /// What a program is told before it starts.
 #[derive(Clone, Debug, Default)]
@@ -44,6 +49,9 @@ impl ProgramInfo {
 pub struct PluginChoice {
     pub version: String,
     pub download_url: String,
+    /// For a package that a generic plugin serves: that plugin's name, and what makes it this
+    /// package. `version` is then the plugin's.
+    pub parameterized: Option<(String, Parameterization)>,
 }
 
 /// An earlier name of a resource.
@@ -86,6 +94,16 @@ pub struct ResourceOptions {
     pub replace_on_changes: Vec<PropertyPath>,
     pub additional_secret_outputs: Vec<String>,
     pub timeouts: Timeouts,
+    /// The ID of an existing object to adopt.
+    pub import: Option<String>,
+    pub replace_with: Vec<Urn>,
+    pub replacement_trigger: Option<Value>,
+    pub hide_diffs: Vec<PropertyPath>,
+    pub hooks: HookNames,
+    /// For this resource and its descendants.
+    pub transforms: Vec<Arc<dyn Transform<Goal>>>,
+    /// For a provider: each of Cairn's variables, and the name under which the plugin sees it.
+    pub env_var_mappings: BTreeMap<String, String>,
 }
 
 /// A resource as the program wants it.
@@ -95,8 +113,11 @@ pub struct Goal {
     pub name: String,
     /// Managed by a provider, unlike a component.
     pub custom: bool,
+    /// A component that a provider builds.
+    pub remote: bool,
+    /// They may hold [outputs](cairn_model::output).
     pub inputs: PropertyMap,
-    pub property_dependencies: BTreeMap<String, Vec<Urn>>,
+    pub property_dependencies: Dependencies,
     pub options: ResourceOptions,
 }
 
@@ -108,6 +129,8 @@ pub enum Outcome {
     Planned,
     /// The resource, or one it needs, could not be deployed. Other resources go on.
     Failed,
+    /// The run leaves the resource out and it does not exist, so its outputs are unknown.
+    Skipped,
 }
 
 #[derive(Clone, Debug)]
@@ -117,6 +140,18 @@ pub struct Registered {
     pub id: String,
     pub outputs: PropertyMap,
     pub outcome: Outcome,
+    /// For a remote component, the resources behind each output.
+    pub dependencies: Dependencies,
+}
+
+/// A call of a component's method. The component is the argument `__self__`.
+#[derive(Clone, Debug, Default)]
+pub struct MethodCall {
+    pub token: String,
+    pub arguments: PropertyMap,
+    pub dependencies: Dependencies,
+    pub provider: Option<ProviderRef>,
+    pub plugin: PluginChoice,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -126,6 +161,8 @@ pub struct Invocation {
     pub provider: Option<ProviderRef>,
     pub parent: Option<Urn>,
     pub plugin: PluginChoice,
+    /// The function is not called while one of these is still to be created.
+    pub dependencies: Vec<Urn>,
 }
 
 #[derive(Clone, Debug)]
@@ -164,6 +201,9 @@ impl From<Diagnostic> for ProgramError {
 pub trait Logger: Send + Sync {
     fn log(&self, diagnostic: Diagnostic);
 
+    /// Whether debug messages are shown at all.
+    fn is_debugging(&self) -> bool;
+
     /// Shows what a resource is busy with, until the next status.
     fn status(&self, urn: &Urn, message: &str);
 }
@@ -184,6 +224,16 @@ pub trait Monitor: Send + Sync {
     async fn register_outputs(&self, urn: Urn, outputs: PropertyMap) -> Result<(), MonitorError>;
 
     async fn invoke(&self, invocation: Invocation) -> Result<InvocationResult, MonitorError>;
+
+    async fn call(&self, call: MethodCall) -> Result<Returned, MonitorError>;
+
+    /// Whether there is an object with that ID; nothing while that cannot be known.
+    async fn exists(&self, goal: Goal, id: Option<String>) -> Result<Option<bool>, MonitorError>;
+
+    fn register_callback(&self, callback: Callback);
+
+    /// Says that the program has declared everything. Returns once its hooks are not needed any more.
+    async fn finish(&self);
 
     /// Reports an error and ends the run, in a way that the program cannot catch.
     fn abort(&self, reason: Diagnostic);

@@ -3,6 +3,11 @@
 use async_trait::async_trait;
 use cairn_model::{Diff, PropertyMap, Urn};
 
+use crate::{
+    Constructed, Context, Goal, Handshake, ListRequest, Listing, Mapping, MethodCall, Package,
+    Parameters, Returned,
+};
+
 #[derive(Clone, Debug, thiserror::Error)]
 pub enum ProviderError {
     /// The provider answered, and changed nothing that it has not told us of.
@@ -33,6 +38,24 @@ pub struct Object {
     pub outputs: PropertyMap,
     /// The inputs that would produce this object, if the provider can tell.
     pub inputs: Option<PropertyMap>,
+    /// Whether the object is to be read before each update.
+    pub refresh_before_update: bool,
+}
+
+impl Object {
+    pub fn new(id: impl Into<String>, outputs: PropertyMap) -> Self {
+        Self { id: id.into(), outputs, ..Self::default() }
+    }
+}
+
+/// How the stack wants a resource's physical name chosen.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Autonaming {
+    /// The provider may adapt this name to its rules.
+    Propose(String),
+    Enforce(String),
+    /// The program must give a name.
+    Disable,
 }
 
 #[derive(Clone, Debug)]
@@ -42,6 +65,8 @@ pub struct CheckRequest {
     pub inputs: PropertyMap,
     /// Randomness for generated names: the same in a preview and the update that follows it.
     pub random_seed: Vec<u8>,
+    pub old_outputs: PropertyMap,
+    pub autonaming: Option<Autonaming>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -54,6 +79,8 @@ pub struct CheckFailure {
 pub struct Checked {
     pub inputs: PropertyMap,
     pub failures: Vec<CheckFailure>,
+    /// The provider is too old to be told how to name things.
+    pub ignored_autonaming: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -120,18 +147,42 @@ pub struct Invoked {
     pub failures: Vec<CheckFailure>,
 }
 
+fn cannot(verb: &str, urn: &Urn) -> ProviderError {
+    ProviderError::Failed(format!("the provider cannot {verb} a {}", urn.type_token()))
+}
+
 /// Manages the resources of one package under one configuration.
 ///
-/// Only `schema`, `check_config` and `diff_config` are called before `configure`.
+/// `configure` comes before any call about a resource or a function.
 #[async_trait]
 pub trait Provider: Send + Sync {
-    /// The package schema as JSON.
-    async fn schema(&self) -> Result<String, ProviderError> {
+    /// The first call.
+    async fn handshake(&self, _request: Handshake) -> Result<(), ProviderError> {
+        Ok(())
+    }
+
+    /// Tells a provider that was already running where the engine listens.
+    async fn attach(&self, _engine_address: String) -> Result<(), ProviderError> {
+        Ok(())
+    }
+
+    /// Empty if it has none.
+    async fn version(&self) -> Result<String, ProviderError> {
+        Ok(String::new())
+    }
+
+    /// Turns a generic provider into the provider of one package.
+    async fn parameterize(&self, _parameters: Parameters) -> Result<Package, ProviderError> {
+        Err(ProviderError::failed("the provider takes no parameters"))
+    }
+
+    /// As JSON: the provider's own schema, or that of a package it was parameterized for.
+    async fn schema(&self, _subpackage: Option<Package>) -> Result<String, ProviderError> {
         Err(ProviderError::failed("the provider has no schema"))
     }
 
     async fn check_config(&self, request: CheckRequest) -> Result<Checked, ProviderError> {
-        Ok(Checked { inputs: request.inputs, failures: Vec::new() })
+        Ok(Checked { inputs: request.inputs, ..Checked::default() })
     }
 
     async fn diff_config(&self, _request: DiffRequest) -> Result<Diff, ProviderError> {
@@ -144,24 +195,65 @@ pub trait Provider: Send + Sync {
 
     /// Validates inputs and fills in defaults.
     async fn check(&self, request: CheckRequest) -> Result<Checked, ProviderError> {
-        Ok(Checked { inputs: request.inputs, failures: Vec::new() })
+        Ok(Checked { inputs: request.inputs, ..Checked::default() })
     }
 
     async fn diff(&self, _request: DiffRequest) -> Result<Diff, ProviderError> {
         Ok(Diff::default())
     }
 
-    async fn create(&self, request: CreateRequest) -> Result<Object, ProviderError>;
+    async fn create(&self, request: CreateRequest) -> Result<Object, ProviderError> {
+        Err(cannot("create", &request.urn))
+    }
 
     /// The object as it is now, or nothing if it is gone.
-    async fn read(&self, request: ReadRequest) -> Result<Option<Object>, ProviderError>;
+    async fn read(&self, request: ReadRequest) -> Result<Option<Object>, ProviderError> {
+        Ok(Some(Object::new(request.id, request.outputs)))
+    }
 
-    /// Returns the new outputs.
-    async fn update(&self, request: UpdateRequest) -> Result<PropertyMap, ProviderError>;
+    /// The ID cannot change, so the one in the answer is not read.
+    async fn update(&self, request: UpdateRequest) -> Result<Object, ProviderError> {
+        Err(cannot("update", &request.change.urn))
+    }
 
-    async fn delete(&self, request: DeleteRequest) -> Result<(), ProviderError>;
+    async fn delete(&self, request: DeleteRequest) -> Result<(), ProviderError> {
+        Err(cannot("delete", &request.urn))
+    }
 
     async fn invoke(&self, request: InvokeRequest) -> Result<Invoked, ProviderError> {
         Err(ProviderError::Failed(format!("the provider has no function `{}`", request.token)))
+    }
+
+    /// Builds a component, by registering it and its children with the context's monitor.
+    async fn construct(&self, goal: Goal, _context: Context) -> Result<Constructed, ProviderError> {
+        Err(ProviderError::Failed(format!("the provider has no component `{}`", goal.type_token)))
+    }
+
+    async fn call(&self, call: MethodCall, _context: Context) -> Result<Returned, ProviderError> {
+        Err(ProviderError::Failed(format!("the provider has no method `{}`", call.token)))
+    }
+
+    /// One page of the objects of a type, whether or not a stack manages them.
+    async fn list(&self, request: ListRequest) -> Result<Listing, ProviderError> {
+        Err(ProviderError::Failed(format!("the provider cannot list `{}`", request.token)))
+    }
+
+    /// How the names of `provider` in the tool `key`, such as `terraform`, map to this package's.
+    async fn mapping(
+        &self,
+        _key: String,
+        _provider: String,
+    ) -> Result<Option<Mapping>, ProviderError> {
+        Ok(None)
+    }
+
+    /// The providers of the tool `key` for which there is a mapping.
+    async fn mapped_providers(&self, _key: String) -> Result<Vec<String>, ProviderError> {
+        Ok(Vec::new())
+    }
+
+    /// The last call: whatever is still running is to be given up.
+    async fn cancel(&self) -> Result<(), ProviderError> {
+        Ok(())
     }
 }

@@ -16,6 +16,16 @@ use crate::StackName;
 /// Says that a journal extends this checkpoint. Pulumi refuses a feature that it does not know.
 const JOURNAL_FEATURE: &str = "cairnJournal";
 
+type Uses = fn(&ResourceState) -> bool;
+
+/// What makes a checkpoint version 4, so that a Pulumi which would drop it refuses to run.
+const FEATURES: [(&str, Uses); 4] = [
+    ("hooks", |resource| !resource.resource_hooks.is_empty()),
+    ("refreshBeforeUpdate", |resource| resource.refresh_before_update),
+    ("replaceWith", |resource| !resource.replace_with.is_empty()),
+    ("taint", |resource| resource.taint),
+];
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct SecretsProvider {
     #[serde(rename = "type")]
@@ -112,7 +122,8 @@ impl StackState {
             latest: Some(self.deployment()).filter(|_| !self.manifest.is_empty()),
             unknown_fields: self.unknown_fields[1].clone(),
         };
-        let features = Vec::from_iter(marked.then(|| JOURNAL_FEATURE.to_owned()));
+        let mut features = self.features();
+        features.extend(marked.then(|| JOURNAL_FEATURE.to_owned()));
         let unknown_fields = self.unknown_fields[0].clone();
         to_json(&Versioned {
             checkpoint: Some(checkpoint),
@@ -126,7 +137,10 @@ impl StackState {
         if state.manifest.is_empty() {
             state.touch();
         }
-        to_json(&Versioned { deployment: Some(state.deployment()), ..Versioned::new(Vec::new()) })
+        to_json(&Versioned {
+            deployment: Some(state.deployment()),
+            ..Versioned::new(self.features())
+        })
     }
 
     /// When the state was last written, if ever.
@@ -139,6 +153,13 @@ impl StackState {
         self.manifest.insert("time".into(), json!(jiff::Timestamp::now().to_string()));
         self.manifest.insert("magic".into(), json!(hash(version.as_bytes())));
         self.manifest.insert("version".into(), json!(version));
+    }
+
+    fn features(&self) -> Vec<String> {
+        let used = FEATURES
+            .iter()
+            .filter(|(_, uses)| self.snapshot.resources.iter().any(|resource| uses(resource)));
+        used.map(|(name, _)| (*name).to_owned()).collect()
     }
 
     fn deployment(&self) -> Deployment {
@@ -186,7 +207,10 @@ impl Versioned {
             return Err(Diagnostic::error(message)
                 .help("run `pulumi refresh` once on older state, or upgrade Cairn for newer"));
         }
-        match self.features.iter().find(|feature| *feature != JOURNAL_FEATURE) {
+        let is_known = |feature: &str| {
+            feature == JOURNAL_FEATURE || FEATURES.iter().any(|(name, _)| *name == feature)
+        };
+        match self.features.iter().find(|feature| !is_known(feature)) {
             Some(feature) => Err(Diagnostic::unsupported(format!("the state feature `{feature}`"))),
             None => Ok(()),
         }

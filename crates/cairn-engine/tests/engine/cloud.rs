@@ -3,12 +3,12 @@
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, MutexGuard};
 
-use cairn_engine::{Host, Interrupt};
+use cairn_engine::{Host, Interrupt, Plugin};
 use cairn_model::journal::Replay;
 use cairn_model::{Diagnostic, Diff, OperationKind, PropertyMap, Urn, Value};
 use cairn_provider::{
-    CreateRequest, DeleteRequest, DiffRequest, InvokeRequest, Invoked, Object, Provider,
-    ProviderError, ReadRequest, UpdateRequest, async_trait,
+    CheckRequest, Checked, CreateRequest, DeleteRequest, DiffRequest, InvokeRequest, Invoked,
+    Object, Provider, ProviderError, ReadRequest, UpdateRequest, async_trait,
 };
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -33,6 +33,9 @@ pub(crate) struct Facts {
     /// The state as far as the journal has it.
     pub journaled: Replay,
     pub interrupt: Interrupt,
+    pub watch: crate::invariants::Watch,
+    /// Each Check's name, seed and naming.
+    pub checks: Vec<CheckRequest>,
     pub running: usize,
     pub most_running: usize,
 }
@@ -78,7 +81,9 @@ impl Cloud {
         }
         let (id, outputs) = effect(&mut facts);
         facts.calls.push(format!("{verb} {id}"));
-        let object = Object { id, outputs, inputs: None };
+        let Facts { watch, objects, journaled, .. } = &mut *facts;
+        watch.saw_change(kind, urn, &id, fault.is_some(), objects, journaled);
+        let object = Object::new(id, outputs);
         match fault {
             Some(Fault::Lose) => Err(ProviderError::Lost("the connection broke".into())),
             Some(Fault::Partial) if kind != OperationKind::Deleting => {
@@ -109,8 +114,14 @@ impl Provider for Cloud {
         Ok(diff)
     }
 
+    async fn check(&self, request: CheckRequest) -> Result<Checked, ProviderError> {
+        self.facts().checks.push(request.clone());
+        Ok(Checked { inputs: request.inputs, ..Checked::default() })
+    }
+
     async fn diff(&self, request: DiffRequest) -> Result<Diff, ProviderError> {
         let mut diff = Diff::of_inputs(&request.old_inputs, &request.inputs);
+        diff.stables.extend(request.inputs.contains_key("keepsAddress").then(|| "address".into()));
         diff.replace_on("key");
         Ok(diff)
     }
@@ -137,21 +148,21 @@ impl Provider for Cloud {
         let outputs = self.facts().objects.get(&request.id).cloned();
         Ok(outputs.map(|outputs| {
             let inputs = outputs.clone().into_iter().filter(|(key, _)| key != "address").collect();
-            Object { id: request.id, outputs, inputs: Some(inputs) }
+            Object { inputs: Some(inputs), ..Object::new(request.id, outputs) }
         }))
     }
 
-    async fn update(&self, request: UpdateRequest) -> Result<PropertyMap, ProviderError> {
+    async fn update(&self, request: UpdateRequest) -> Result<Object, ProviderError> {
         let DiffRequest { urn, id, inputs, .. } = request.change;
         let new = outputs(id.as_str().into(), &inputs);
         if request.preview {
-            return Ok(new);
+            return Ok(Object::new(id, new));
         }
         let update = |facts: &mut Facts| {
             facts.objects.entry(id.clone()).and_modify(|object| *object = new.clone());
             (id, new)
         };
-        Ok(self.change(OperationKind::Updating, "update", &urn, update).await?.outputs)
+        self.change(OperationKind::Updating, "update", &urn, update).await
     }
 
     async fn delete(&self, request: DeleteRequest) -> Result<(), ProviderError> {
@@ -168,12 +179,16 @@ impl Provider for Cloud {
 
 #[async_trait]
 impl Host for Cloud {
-    async fn start_provider(&self, _: &str, _: &str) -> Result<Arc<dyn Provider>, Diagnostic> {
+    async fn start_provider(&self, _: &Plugin) -> Result<Arc<dyn Provider>, Diagnostic> {
         Ok(Arc::new(self.clone()))
     }
 
     async fn hash_assets(&self, properties: PropertyMap) -> Result<PropertyMap, Diagnostic> {
         Ok(properties)
+    }
+
+    async fn stack_state(&self, name: &str) -> Result<cairn_model::Snapshot, Diagnostic> {
+        Err(Diagnostic::error(format!("no stack {name}")))
     }
 
     async fn stack_outputs(&self, name: &str) -> Result<PropertyMap, Diagnostic> {

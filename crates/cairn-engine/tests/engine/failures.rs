@@ -1,8 +1,8 @@
-use cairn_engine::{Ending, PendingCreates};
+use cairn_engine::Ending;
 
 use crate::cloud::Fault;
 use crate::program::{thing, throw};
-use crate::world::World;
+use crate::world::{CLEAR, KEEP, World};
 
 #[test]
 fn nothing_is_deleted_after_the_program_or_a_step_has_failed() {
@@ -19,9 +19,9 @@ fn a_create_with_an_unknown_outcome_holds_back_only_its_dependents_until_settled
     world.fault("create a", Fault::Lose).up(&[thing("a")]).fails("may have happened");
     let program = [thing("a"), thing("b").uses("peer", "a"), thing("c")];
     world.up(&program).fails("--clear-pending-creates").calling(&["create c-1"]);
-    world.refresh(PendingCreates::Keep).succeeds();
+    world.refresh(KEEP).succeeds();
     world.up(&program).fails("interrupted while creating").calling(&[]);
-    world.refresh(PendingCreates::Clear).succeeds();
+    world.refresh(CLEAR).succeeds();
     world.up(&program).succeeds().calling(&["create a-2", "create b-1"]);
 }
 
@@ -34,7 +34,7 @@ fn a_refresh_settles_a_lost_update_and_a_lost_delete() {
         .fails("cairn refresh");
     world.fault("delete b", Fault::Lose).up(&[thing("a")]).fails("cairn refresh");
     assert_eq!(world.state.pending.len(), 2);
-    world.refresh(PendingCreates::Keep).succeeds();
+    world.refresh(KEEP).succeeds();
     assert_eq!(world.state.pending, []);
     world.up(&[thing("a").set("size", 2.0)]).succeeds().calling(&[]);
 }

@@ -1,9 +1,9 @@
-use cairn_engine::{Event, PendingCreates};
+use cairn_engine::Event;
 use cairn_model::Value;
 use cairn_provider::{Goal, Invocation, InvocationResult};
 
 use crate::program::{self, Link, component, thing};
-use crate::world::World;
+use crate::world::{KEEP, World};
 
 #[test]
 fn a_stack_is_created_kept_updated_and_deleted_in_dependency_order() {
@@ -68,10 +68,7 @@ fn a_refresh_records_drift_and_forgets_what_is_gone() {
     let mut world = World::with(&program);
     world.cloud.facts().objects.get_mut("a-1").unwrap().insert("size".into(), 9.0.into());
     world.cloud.facts().objects.remove("b-1");
-    assert_eq!(
-        world.refresh(PendingCreates::Keep).succeeds().calling(&[]).changes(),
-        ["delete b", "update a"]
-    );
+    assert_eq!(world.refresh(KEEP).succeeds().calling(&[]).changes(), ["delete b", "update a"]);
     assert_eq!(world.entry("c").dependencies, []);
     assert_eq!(world.up(&program).succeeds().changes(), ["create b", "update a"]);
 }
@@ -82,7 +79,7 @@ fn an_update_can_follow_a_refresh_in_one_journal() {
     let mut world = World::with(&program);
     world.cloud.facts().objects.remove("a-1");
     let ran = world.run(async |mut deployment| {
-        deployment.refresh(PendingCreates::Keep).await;
+        deployment.refresh(KEEP).await;
         deployment.update(|monitor| program::run(&program, monitor)).await
     });
     ran.succeeds().calling(&["create a-2", "update b-1"]);

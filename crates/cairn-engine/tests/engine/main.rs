@@ -4,9 +4,14 @@
 
 mod cloud;
 mod failures;
+mod generated;
+mod generator;
+mod imports;
+mod invariants;
 mod lifecycle;
 mod program;
 mod providers;
 mod replacement;
+mod scopes;
 mod secrets;
 mod world;

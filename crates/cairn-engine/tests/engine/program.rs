@@ -24,6 +24,7 @@ pub(crate) enum Link {
     Parent,
     Provider,
     DeletedWith,
+    ReplaceWith,
 }
 
 fn resource(type_token: &str, name: &str, custom: bool) -> Resource {
@@ -102,6 +103,7 @@ fn attach(goal: &mut Goal, link: &Link, other: Registered) {
             );
             goal.property_dependencies.insert((*property).into(), vec![other.urn]);
         }
+        Link::ReplaceWith => options.replace_with.push(other.urn),
         Link::DependsOn => options.dependencies.push(other.urn),
         Link::Parent => options.parent = Some(other.urn),
         Link::Provider => options.provider = Some(ProviderRef { urn: other.urn, id: other.id }),

@@ -64,3 +64,54 @@ fn default_providers_can_be_forbidden() {
     world.settings.program.config.insert("pulumi:disable-default-providers".into(), entry);
     world.up(&[thing("a")]).fails("forbids the default `test` provider").calling(&[]);
 }
+
+fn name_with(world: &mut World, setting: serde_json::Value) {
+    let entry = ConfigEntry {
+        text: setting.to_string().into(),
+        structure: serde_json::from_value(setting).ok(),
+    };
+    world.settings.program.config.insert("pulumi:autonaming".into(), entry);
+    world
+        .settings
+        .program
+        .config
+        .insert("p:team".into(), ConfigEntry { text: "ops".into(), structure: None });
+}
+
+#[test]
+fn the_most_specific_naming_rule_reaches_check_with_a_seed_of_the_resources_own() {
+    let mut world = World::new();
+    let pattern = serde_json::json!({"pattern": "${config.team}-${stack}-${name}-${hex(6)}"});
+    name_with(
+        &mut world,
+        serde_json::json!({"mode": "disabled", "providers": {"test": {"mode": "verbatim", "resources": {"test:index:Thing": pattern}}}}),
+    );
+    world.up(&[thing("a"), thing("b")]).succeeds();
+    let checks = std::mem::take(&mut world.cloud.facts().checks);
+    assert_ne!(checks[0].random_seed, checks[1].random_seed);
+    let Some(cairn_provider::Autonaming::Propose(name)) = &checks[0].autonaming else {
+        panic!("no name is proposed")
+    };
+    assert!(
+        name.strip_prefix("ops-s-a-")
+            .is_some_and(|rest| rest.len() == 6 && u32::from_str_radix(rest, 16).is_ok()),
+        "{name}"
+    );
+
+    name_with(&mut world, serde_json::json!({"mode": "verbatim"}));
+    world
+        .up(&[thing("a").set("key", "new"), thing("b")])
+        .succeeds()
+        .calling(&["delete a-1", "create a-2"]);
+    name_with(&mut world, serde_json::json!({"mode": "random"}));
+    world.up(&[thing("a")]).fails("no mode `random`");
+}
+
+#[test]
+fn an_object_is_read_first_if_its_provider_asked_for_that() {
+    let mut world = World::with(&[thing("a")]);
+    std::sync::Arc::make_mut(world.state.resources.last_mut().unwrap()).refresh_before_update =
+        true;
+    world.cloud.facts().objects.get_mut("a-1").unwrap().insert("size".into(), 9.0.into());
+    world.up(&[thing("a")]).succeeds().calling(&["update a-1"]);
+}

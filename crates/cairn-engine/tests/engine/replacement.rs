@@ -108,3 +108,65 @@ fn options_can_ignore_a_change_or_make_it_a_replacement() {
     };
     World::with(&version(1.0)).up(&version(2.0)).succeeds().calling(&["create b-2", "delete b-1"]);
 }
+
+#[test]
+fn a_trigger_replaces_only_when_it_changes_from_one_value_to_another() {
+    let version = |trigger: Option<&str>| {
+        [thing("a").option(|options| options.replacement_trigger = trigger.map(Into::into))]
+    };
+    let mut world = World::with(&version(None));
+    world.up(&version(Some("1"))).succeeds().calling(&[]);
+    world.up(&version(Some("2"))).succeeds().calling(&["create a-2", "delete a-1"]);
+    world.up(&version(None)).succeeds().calling(&[]);
+}
+
+#[test]
+fn a_follower_is_replaced_with_its_leader_even_by_a_later_run() {
+    for link in [Link::ReplaceWith, Link::DeletedWith] {
+        let version = |key| [thing("a").set("key", key), thing("b").link(link.clone(), "a")];
+        let mut world = World::with(&version("1"));
+        world.fault("create b", Fault::Fail).up(&version("2")).fails("cannot create b");
+        assert_eq!(
+            world.fault("delete a", Fault::Fail).up(&version("2")).fails("cannot delete a").calls
+                [0],
+            "create b-2"
+        );
+        world.up(&version("2")).succeeds().calling(&["delete a-1"]);
+    }
+}
+
+#[test]
+fn an_original_that_waits_for_deletion_goes_ahead_of_what_it_needs() {
+    let version = |a, b| {
+        [
+            thing("a").set("key", a).delete_first(),
+            thing("b")
+                .uses("key", "a")
+                .set("size", b)
+                .option(|options| options.replace_on_changes = vec!["size".parse().unwrap()]),
+        ]
+    };
+    let mut world = World::with(&version("1", "1"));
+    world.fault("delete b", Fault::Fail).up(&version("1", "2")).fails("cannot delete b");
+    let mut calls = world.up(&version("2", "2")).succeeds().calls;
+    calls[..2].sort();
+    assert_eq!(calls, ["delete b-1", "delete b-2", "delete a-1", "create a-2", "create b-3"]);
+}
+
+#[test]
+fn a_stable_output_stays_known_in_the_preview_of_a_replacement() {
+    let version =
+        |key| [thing("a").set("key", key).set("keepsAddress", true), thing("b").uses("key", "a")];
+    assert_eq!(
+        World::with(&version("1")).preview(&version("2")).succeeds().changes(),
+        ["replace a"]
+    );
+}
+
+#[test]
+fn a_tainted_resource_is_replaced_once() {
+    let mut world = World::with(&[thing("a")]);
+    std::sync::Arc::make_mut(world.state.resources.last_mut().unwrap()).taint = true;
+    world.up(&[thing("a")]).succeeds().calling(&["create a-2", "delete a-1"]);
+    world.up(&[thing("a")]).succeeds().calling(&[]);
+}

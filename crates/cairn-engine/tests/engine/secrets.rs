@@ -13,7 +13,7 @@ fn a_secret_input_stays_secret_through_a_provider_that_drops_the_mark() {
         .set("token", secret("hunter2"))
         .option(|options| options.additional_secret_outputs = vec!["address".into()]);
     let mut world = World::with(&[marked, thing("b").uses("peer", "a")]);
-    world.refresh(cairn_engine::PendingCreates::Keep).succeeds();
+    world.refresh(crate::world::KEEP).succeeds();
     assert_eq!(world.entry("a").outputs["token"], secret("hunter2"));
     assert_eq!(world.entry("a").inputs["token"], secret("hunter2"));
     assert_eq!(world.entry("b").outputs["peer"], secret("a-1"));

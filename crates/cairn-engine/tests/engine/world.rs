@@ -3,15 +3,15 @@
 use std::sync::{Arc, Mutex};
 
 use cairn_engine::{
-    Deployment, Ending, Event, Interrupt, Journal, JournalError, NoJournal, PendingCreates,
-    Reporter, Settings, Summary,
+    Deployment, Ending, Event, Interrupt, Journal, JournalError, NoJournal, Patterns,
+    PendingCreates, Reporter, Settings, Summary, Surroundings,
 };
 use cairn_model::journal::{Record, Replay};
 use cairn_model::{ResourceState, Snapshot, verify};
 use cairn_provider::{Monitor, ProgramError, ProgramInfo};
 use futures::future::BoxFuture;
 
-use crate::cloud::{Cloud, Fault};
+use crate::cloud::{Cloud, Facts, Fault};
 use crate::program::{self, Resource};
 
 /// Verifies the state after each record, since a crash could leave any of them the last.
@@ -42,6 +42,8 @@ impl Journal for CheckingJournal {
         let verified = applied
             .and_then(|()| verify(&facts.journaled.snapshot()).map_err(|error| error.to_string()));
         self.faults.lock().unwrap().extend(verified.err());
+        let Facts { watch, objects, journaled, .. } = &mut *facts;
+        watch.saw_record(objects, &journaled.snapshot());
     }
 }
 
@@ -109,6 +111,13 @@ impl Ran {
     }
 }
 
+pub(crate) const KEEP: PendingCreates = PendingCreates { made: Vec::new(), clear_others: false };
+pub(crate) const CLEAR: PendingCreates = PendingCreates { made: Vec::new(), clear_others: true };
+
+pub(crate) fn named(names: &[&str]) -> Patterns {
+    names.iter().map(|name| format!("**::{name}")).collect()
+}
+
 fn standard_settings() -> Settings {
     let program = ProgramInfo {
         project: "p".into(),
@@ -137,6 +146,16 @@ impl World {
 
     pub(crate) fn fault(&mut self, call: &str, fault: Fault) -> &mut Self {
         self.cloud.facts().faults.insert(call.into(), fault);
+        self
+    }
+
+    pub(crate) fn target(&mut self, names: &[&str]) -> &mut Self {
+        self.settings.scope.targets = named(names);
+        self
+    }
+
+    pub(crate) fn continuing(&mut self) -> &mut Self {
+        self.settings.continue_on_error = true;
         self
     }
 
@@ -169,7 +188,7 @@ impl World {
     }
 
     pub(crate) fn destroy(&mut self) -> Ran {
-        self.run(Deployment::destroy)
+        self.run(async |mut deployment| deployment.destroy().await)
     }
 
     pub(crate) fn refresh(&mut self, pending_creates: PendingCreates) -> Ran {
@@ -191,14 +210,14 @@ impl World {
         self.cloud.facts().interrupt = interrupt.clone();
         let (sender, events) = std::sync::mpsc::channel();
         let reporter = Reporter::new(false, move |event| drop(sender.send(event)));
-        let deployment = Deployment {
+        let surroundings = Surroundings {
             settings,
-            base: self.state.clone(),
             host: Arc::new(self.cloud.clone()),
             journal,
             reporter,
             interrupt,
         };
+        let deployment = Deployment::new(surroundings, self.state.clone());
 
         // With the clock paused, the timeout fires as soon as every task is stuck.
         let runtime = tokio::runtime::Builder::new_current_thread()

@@ -1,0 +1,70 @@
+//! A provider resource remembers its plugin among its inputs, in Pulumi's way, so that it can be
+//! started from state alone.
+
+use base64::Engine as _;
+use base64::engine::general_purpose::STANDARD as BASE64;
+use cairn_model::{Diagnostic, PropertyMap, ResourceState, Value, package_of};
+use cairn_provider::{Package, Parameterization, ResourceOptions};
+
+use crate::Plugin;
+
+/// The input that holds these notes rather than configuration.
+pub(crate) const INTERNAL: &str = "__internal";
+
+pub(crate) fn note_plugin(inputs: &mut PropertyMap, options: &ResourceOptions) {
+    let plugin = &options.plugin;
+    let mut notes = PropertyMap::new();
+    let mut note = |key: &str, text: &str| {
+        notes.extend((!text.is_empty()).then(|| (key.to_owned(), text.into())))
+    };
+    note("pluginDownloadURL", &plugin.download_url);
+    let mut version = plugin.version.trim_start_matches('v');
+    if let Some((name, Parameterization { package, value })) = &plugin.parameterized {
+        note("name", name);
+        note("version", std::mem::replace(&mut version, &package.version));
+        notes.insert("parameterization".into(), BASE64.encode(value).into());
+    }
+    if !options.env_var_mappings.is_empty() {
+        let mappings = options
+            .env_var_mappings
+            .iter()
+            .map(|(own, theirs)| (own.clone(), theirs.as_str().into()));
+        notes.insert("envVarMappings".into(), Value::Object(mappings.collect()));
+    }
+    inputs.extend((!version.is_empty()).then(|| ("version".into(), version.into())));
+    inputs.extend((!notes.is_empty()).then(|| (INTERNAL.into(), Value::Object(notes))));
+}
+
+pub(crate) fn plugin_of(provider: &ResourceState) -> Result<Plugin, Diagnostic> {
+    let text = |from: &PropertyMap, key: &str| {
+        from.get(key).and_then(|value| value.exposed().as_str()).map(str::to_owned)
+    };
+    let notes =
+        provider.inputs.get(INTERNAL).and_then(Value::as_object).cloned().unwrap_or_default();
+    let mappings =
+        notes.get("envVarMappings").and_then(Value::as_object).cloned().unwrap_or_default();
+    let env_var_mappings =
+        mappings.keys().filter_map(|own| Some((own.clone(), text(&mappings, own)?))).collect();
+    let package = Package {
+        name: package_of(&provider.type_token).into(),
+        version: text(&provider.inputs, "version").unwrap_or_default(),
+    };
+    let Some(value) = text(&notes, "parameterization") else {
+        return Ok(Plugin {
+            name: package.name,
+            version: package.version,
+            parameterization: None,
+            env_var_mappings,
+        });
+    };
+    let value = BASE64.decode(value).map_err(|_| {
+        Diagnostic::error("the provider's parameterization in the state is damaged")
+            .help("run `cairn up` to write it again")
+    })?;
+    Ok(Plugin {
+        name: text(&notes, "name").unwrap_or_else(|| package.name.clone()),
+        version: text(&notes, "version").unwrap_or_default(),
+        parameterization: Some(Parameterization { package, value }),
+        env_var_mappings,
+    })
+}

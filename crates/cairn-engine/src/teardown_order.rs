@@ -1,0 +1,99 @@
+//! Which doomed entry must wait for which.
+
+use std::collections::{HashMap, HashSet};
+
+use cairn_model::ResourceState;
+
+use crate::ledger::{Held, Ledger};
+use crate::teardown::Doomed;
+
+/// A doomed entry's place in the set. Numbers are positions in the set.
+#[derive(Default)]
+pub(crate) struct Node {
+    /// What it refers to, which must wait for it.
+    pub needs: Vec<usize>,
+    pub waiting_for: usize,
+    /// Its object goes when this one's does (`deletedWith`).
+    pub carrier: Option<usize>,
+    pub riders: Vec<usize>,
+    /// A rider stays in the state until its carrier is gone, and so must all that it refers to.
+    pub lingers: bool,
+}
+
+pub(crate) fn graph(
+    ledger: &Ledger,
+    doomed: &[Doomed],
+    positions: &HashMap<usize, usize>,
+) -> Vec<Node> {
+    let mut nodes: Vec<Node> = doomed.iter().map(|_| Node::default()).collect();
+    for (at, Doomed { held: Held { entry, state }, .. }) in doomed.iter().enumerate().rev() {
+        let earlier = |urn| ledger.named(urn).iter().copied().filter(|target| target < entry);
+        let mut targets: Vec<usize> = state.needs().flat_map(earlier).collect();
+        // To depend on a component is to depend on everything in it.
+        let mut components: Vec<usize> = state.dependencies.iter().flat_map(earlier).collect();
+        while let Some(component) = components.pop() {
+            let owner = &ledger.entries[component].state;
+            if !owner.custom {
+                let is_child = |child: &usize| {
+                    child < entry
+                        && ledger.entries[*child].state.parent.as_ref() == Some(&owner.urn)
+                };
+                let children: Vec<usize> = ledger.dependents(component).filter(is_child).collect();
+                targets.extend(&children);
+                components.extend(children);
+            }
+        }
+        // Of several entries with the carrier's name, the nearest is the one it was made with.
+        let carrier = state.deleted_with.iter().flat_map(earlier).last();
+        let carrier = carrier.and_then(|entry| positions.get(&entry).copied());
+        if let Some(carrier) = carrier.filter(|at| !doomed[*at].held.state.pending_replacement) {
+            nodes[at].carrier = Some(carrier);
+            nodes[at].lingers = true;
+            nodes[carrier].riders.push(at);
+        }
+        for needed in targets.iter().filter_map(|target| positions.get(target).copied()) {
+            nodes[at].needs.push(needed);
+            nodes[needed].waiting_for += 1;
+            nodes[needed].lingers |= nodes[at].lingers;
+        }
+    }
+    nodes
+}
+
+/// Two entries for one object each delete it, so each waits for the other's dependents too.
+pub(crate) fn order_twins(
+    nodes: &mut [Node],
+    doomed: &[Doomed],
+    has_telling_id: impl Fn(&ResourceState) -> bool,
+) {
+    let mut by_object: HashMap<_, Vec<usize>> = HashMap::new();
+    let object = |at: usize| (&doomed[at].held.state.type_token, &doomed[at].held.state.id);
+    for at in (0..doomed.len())
+        .filter(|at| doomed[*at].held.state.custom && has_telling_id(&doomed[*at].held.state))
+    {
+        by_object.entry(object(at)).or_default().push(at);
+    }
+    for user in 0..nodes.len() {
+        let needs = &nodes[user].needs;
+        let twins = needs
+            .iter()
+            .flat_map(|needed| by_object.get(&object(*needed)).filter(|twins| twins.len() > 1))
+            .flatten();
+        for twin in twins.copied().filter(|twin| !needs.contains(twin)).collect::<HashSet<_>>() {
+            if !reaches(nodes, twin, user) {
+                nodes[user].needs.push(twin);
+                nodes[twin].waiting_for += 1;
+            }
+        }
+    }
+}
+
+fn reaches(nodes: &[Node], from: usize, to: usize) -> bool {
+    let (mut seen, mut frontier) = (HashSet::new(), vec![from]);
+    while let Some(at) = frontier.pop() {
+        if seen.insert(at) {
+            frontier.extend(&nodes[at].needs);
+        }
+    }
+    seen.contains(&to)
+}
