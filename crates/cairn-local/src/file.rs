@@ -82,7 +82,11 @@ pub(crate) fn read(folder: &Path, id: String, inputs: &PropertyMap) -> io::Resul
         ("content".into(), String::from_utf8_lossy(&bytes).as_ref().into()),
         ("mode".into(), format!("{mode:04o}").into()),
     ]);
-    Ok(Some(Object { id, inputs: Some(outputs.clone()), outputs }))
+    // An import may spell the path in any way.
+    Ok(Some(Object {
+        inputs: Some(outputs.clone()),
+        ..Object::new(self::id(folder, &[("path".into(), id.into())].into()), outputs)
+    }))
 }
 
 pub(crate) fn delete(folder: &Path, id: &str) -> io::Result<()> {

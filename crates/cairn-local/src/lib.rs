@@ -67,7 +67,11 @@ impl LocalProvider {
 
 #[async_trait]
 impl Provider for LocalProvider {
-    async fn schema(&self) -> Result<String> {
+    async fn version(&self) -> Result<String> {
+        Ok(env!("CARGO_PKG_VERSION").into())
+    }
+
+    async fn schema(&self, _: Option<cairn_provider::Package>) -> Result<String> {
         Ok(include_str!("schema.json").into())
     }
 
@@ -85,7 +89,11 @@ impl Provider for LocalProvider {
         let mut diff = Diff::of_inputs(&request.old_inputs, &request.inputs);
         match kind(&request.urn)? {
             Kind::File
-                if file::is_same_file(&self.folder, &request.old_inputs, &request.inputs) => {}
+                if file::is_same_file(&self.folder, &request.old_inputs, &request.inputs) =>
+            {
+                // A forced replacement writes to the same place.
+                diff.delete_before_replace = true;
+            }
             Kind::File => diff.replace_on("path"),
             Kind::Command => {
                 // The old `delete` would otherwise undo what the new `create` did.
@@ -107,24 +115,26 @@ impl Provider for LocalProvider {
             Kind::Command => (random_id(), self.shell.create(inputs, timeout, preview).await?),
             Kind::Password => (random_id(), password::create(inputs, preview)),
         };
-        Ok(Object { id: if preview { String::new() } else { id }, outputs, inputs: None })
+        Ok(Object::new(if preview { String::new() } else { id }, outputs))
     }
 
     async fn read(&self, request: ReadRequest) -> Result<Option<Object>> {
         let ReadRequest { urn, id, inputs, outputs, .. } = request;
         match kind(&urn)? {
             Kind::File => self.on_disk(move |folder| file::read(folder, id, &inputs)).await,
-            Kind::Command | Kind::Password => Ok(Some(Object { id, outputs, inputs: None })),
+            Kind::Command | Kind::Password => Ok(Some(Object::new(id, outputs))),
         }
     }
 
-    async fn update(&self, request: UpdateRequest) -> Result<PropertyMap> {
+    async fn update(&self, request: UpdateRequest) -> Result<Object> {
         let UpdateRequest { change, timeout, preview } = request;
-        match kind(&change.urn)? {
+        let id = change.id.clone();
+        let outputs = match kind(&change.urn)? {
             Kind::File => self.write_file(change.inputs, preview).await,
             Kind::Command => self.shell.update(change, timeout, preview).await,
             Kind::Password => Ok(change.old_outputs),
-        }
+        };
+        Ok(Object::new(id, outputs?))
     }
 
     async fn delete(&self, request: DeleteRequest) -> Result<()> {

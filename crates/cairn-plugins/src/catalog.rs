@@ -6,20 +6,40 @@ use std::path::{Path, PathBuf};
 use cairn_model::Diagnostic;
 use semver::Version;
 
+/// Marks a folder as a plugin's source, and names its runtime.
+pub const MANIFEST: &str = "PulumiPlugin.yaml";
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Installed {
+    Executable(PathBuf),
+    /// A folder with a manifest.
+    Source(PathBuf),
+}
+
+impl Installed {
+    fn in_folder(folder: &Path, file: &str) -> Option<Self> {
+        find_program(file, [folder]).map(Self::Executable).or_else(|| {
+            folder.join(MANIFEST).is_file().then(|| Self::Source(folder.components().collect()))
+        })
+    }
+}
+
 #[derive(Clone, Debug, Default)]
 pub struct Catalog {
     /// Folders that the project names for packages.
     pub local: Vec<(String, PathBuf)>,
     /// The folders of `PATH`.
     pub search_path: Vec<PathBuf>,
+    /// A package whose plugin on `PATH` is only a script that calls Cairn.
+    pub not_on_path: Option<String>,
     /// Pulumi's plugin cache.
     pub cache: PathBuf,
 }
 
 impl Catalog {
-    /// The plugin's executable. As in Pulumi, only the cache is chosen from by version: exactly the
+    /// As in Pulumi, only the cache is chosen from by version: exactly the
     /// one asked for, or the newest if `version` is empty.
-    pub fn find(&self, package: &str, version: &str) -> Result<PathBuf, Diagnostic> {
+    pub fn find(&self, package: &str, version: &str) -> Result<Installed, Diagnostic> {
         if package.is_empty()
             || !package.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c))
         {
@@ -28,13 +48,18 @@ impl Catalog {
         }
         let file = format!("pulumi-resource-{package}");
         if let Some((_, folder)) = self.local.iter().find(|(name, _)| name == package) {
-            return find_program(&file, [folder]).ok_or_else(|| {
-                Diagnostic::error(format!("{} holds no executable {file}", folder.display()))
-                    .help("build the plugin, or correct `plugins` in Pulumi.yaml")
+            return Installed::in_folder(folder, &file).ok_or_else(|| {
+                Diagnostic::error(format!(
+                    "{} holds neither {file} nor {MANIFEST}",
+                    folder.display()
+                ))
+                .help("build the plugin, or correct its path in Pulumi.yaml")
             });
         }
-        if let Some(path) = find_program(&file, &self.search_path) {
-            return Ok(path);
+        if let Some(path) = find_program(&file, &self.search_path)
+            .filter(|_| self.not_on_path.as_deref() != Some(package))
+        {
+            return Ok(Installed::Executable(path));
         }
         let version = version.trim_start_matches('v');
         let cached = self.cached(package, &file);
@@ -67,12 +92,12 @@ impl Catalog {
     }
 
     /// Whole installations, oldest first.
-    fn cached(&self, package: &str, file: &str) -> Vec<(Version, PathBuf)> {
+    fn cached(&self, package: &str, file: &str) -> Vec<(Version, Installed)> {
         let prefix = format!("resource-{package}-v");
         let installed = |entry: std::fs::DirEntry| {
             let version = entry.file_name().to_str()?.strip_prefix(&prefix)?.parse().ok()?;
             let is_whole = !entry.path().with_added_extension("partial").exists();
-            Some((version, find_program(file, [entry.path()]).filter(|_| is_whole)?))
+            Some((version, Installed::in_folder(&entry.path(), file).filter(|_| is_whole)?))
         };
         let mut cached: Vec<_> = std::fs::read_dir(&self.cache)
             .into_iter()
@@ -111,7 +136,7 @@ mod tests {
             std::fs::create_dir(path.parent().unwrap()).unwrap();
             std::fs::write(&path, "").unwrap();
             std::fs::set_permissions(&path, PermissionsExt::from_mode(0o755)).unwrap();
-            path
+            Installed::Executable(path)
         };
         let [old, new, _] = ["6.9.0", "6.10.0", "7.0.0"].map(install);
         std::fs::write(cache.path().join("resource-aws-v7.0.0.partial"), "").unwrap();

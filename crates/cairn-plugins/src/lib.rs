@@ -4,6 +4,6 @@ mod catalog;
 mod group;
 mod process;
 
-pub use catalog::{Catalog, find_program};
+pub use catalog::{Catalog, Installed, MANIFEST, find_program};
 pub use group::Group;
 pub use process::{Process, describe_exit};

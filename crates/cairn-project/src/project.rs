@@ -3,10 +3,11 @@
 use std::path::{Path, PathBuf};
 
 use cairn_document::{Document, Node};
-use cairn_model::{Diagnostic, Location};
+use cairn_model::Location;
 
 use crate::Result;
 use crate::declaration::{self, Declaration};
+use crate::packages::{self, DeclaredPackage, LocalPlugin};
 
 const EXTENSIONS: [&str; 3] = ["yaml", "yml", "json"];
 
@@ -19,6 +20,7 @@ pub struct Project {
     /// `options.refresh: always`.
     pub always_refresh: bool,
     pub local_plugins: Vec<LocalPlugin>,
+    pub packages: Vec<DeclaredPackage>,
     pub document: Document,
     pub(crate) declarations: Vec<Declaration>,
     stack_config_folder: PathBuf,
@@ -29,13 +31,6 @@ pub struct Runtime {
     pub name: String,
     pub options: Option<Node>,
     pub location: Location,
-}
-
-/// A provider that the project takes from a folder of its own.
-#[derive(Clone, Debug)]
-pub struct LocalPlugin {
-    pub name: String,
-    pub folder: PathBuf,
 }
 
 impl Runtime {
@@ -89,11 +84,7 @@ impl Project {
                 .error("the project needs a valid `name`")
                 .help("use up to 100 letters, digits, hyphens, underscores and periods"));
         }
-        if let Some(packages) =
-            root.get("packages").filter(|node| node.entries("").map_or(true, |all| !all.is_empty()))
-        {
-            return Err(Diagnostic::unsupported("`packages`").at(&packages.location));
-        }
+        let (local_plugins, packages) = packages::parse(root, folder)?;
         if let Some(range) = root.get("requiredPulumiVersion") {
             cairn_model::require_pulumi_version(range.text("`requiredPulumiVersion`")?)
                 .map_err(|error| error.at(&range.location))?;
@@ -114,9 +105,8 @@ impl Project {
             main: text(root.get("main"), "`main`")?.map(|main| folder.join(main)),
             backend_url: text(root.get("backend").and_then(|backend| backend.get("url")), "`url`")?,
             always_refresh: refresh.as_deref() == Some("always"),
-            local_plugins: root
-                .get("plugins")
-                .map_or(Ok(Vec::new()), |node| local_plugins(node, folder))?,
+            local_plugins,
+            packages,
             stack_config_folder: folder.join(config_folder.unwrap_or_default()),
             name,
             declarations,
@@ -174,29 +164,4 @@ impl Project {
         stacks.sort();
         stacks
     }
-}
-
-fn local_plugins(plugins: &Node, folder: &Path) -> Result<Vec<LocalPlugin>> {
-    plugins.allow_keys("`plugins`", &["providers", "analyzers", "languages"])?;
-    for kind in ["analyzers", "languages"] {
-        if let Some(node) = plugins.get(kind) {
-            return Err(Diagnostic::unsupported(format!("`plugins.{kind}`")).at(&node.location));
-        }
-    }
-    let plugin = |node: &Node| {
-        node.allow_keys("a plugin", &["name", "path", "version"])?;
-        let (Some(name), Some(path)) = (node.get("name"), node.get("path")) else {
-            return Err(node.location.error("a plugin needs `name` and `path`"));
-        };
-        Ok(LocalPlugin {
-            name: name.text("`name`")?.to_owned(),
-            folder: folder.join(path.text("`path`")?),
-        })
-    };
-    plugins
-        .get("providers")
-        .map_or(Ok(&[][..]), |node| node.items("`providers`"))?
-        .iter()
-        .map(plugin)
-        .collect()
 }

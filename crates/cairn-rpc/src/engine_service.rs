@@ -6,9 +6,8 @@ use cairn_model::{Diagnostic, Severity, require_pulumi_version};
 use cairn_provider::Logger;
 use tonic::{Request, Response, Status};
 
+use crate::Answer;
 use crate::proto::{self, LogSeverity};
-
-type Answer<T> = Result<Response<T>, Status>;
 
 pub(crate) struct EngineService {
     logger: Arc<dyn Logger>,

@@ -1,9 +1,16 @@
-//! `pulumirpc` on the wire. A handler decodes, delegates and encodes.
+//! `pulumirpc` on the wire: a client and a server for both traits. A handler decodes, delegates
+//! and encodes.
 
+mod callbacks;
+mod component;
+mod diff;
 mod engine_service;
 mod goal;
+mod monitor_client;
 mod monitor_service;
+mod options;
 mod provider_client;
+mod provider_service;
 mod server;
 mod status;
 mod values;
@@ -15,10 +22,18 @@ mod proto {
 }
 
 pub use provider_client::RemoteProvider;
-pub use server::Server;
+pub use server::{Server, serve_plugin};
 
 /// The protocol as Cairn speaks it: an encoded `google.protobuf.FileDescriptorSet`.
 pub const DESCRIPTORS: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/descriptors.bin"));
 
 /// Error text, and the whole state of a half-made resource, travel in headers.
 const MAX_HEADER_BYTES: u32 = 64 << 20;
+
+type Answer<T> = Result<tonic::Response<T>, tonic::Status>;
+
+/// Of a program's or a plugin's `HOST:PORT`.
+fn endpoint(address: &str) -> Result<tonic::transport::Endpoint, tonic::transport::Error> {
+    let endpoint = tonic::transport::Endpoint::from_shared(format!("http://{address}"))?;
+    Ok(endpoint.tcp_nodelay(true).http2_max_header_list_size(MAX_HEADER_BYTES))
+}

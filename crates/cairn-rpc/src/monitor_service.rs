@@ -1,34 +1,81 @@
-//! `pulumirpc.ResourceMonitor`.
+//! Serves a [`Monitor`] as `pulumirpc.ResourceMonitor`.
 
-use std::sync::Arc;
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex, PoisonError};
 
-use cairn_model::{Diagnostic, PropertyMap, Value, tagged};
-use cairn_provider::{InvocationResult, Monitor, MonitorError, Outcome, ProgramInfo};
+use cairn_model::{Diagnostic, PropertyMap, Value};
+use cairn_provider::{
+    Callback, InvocationResult, Monitor, MonitorError, Outcome, Package, Parameterization,
+    PluginChoice, ProgramInfo, Transform,
+};
+use tonic::transport::Channel;
 use tonic::{Request, Response, Status};
 
-use crate::goal;
+use crate::callbacks::RemoteCallback;
+use crate::options::{self, Result};
 use crate::proto::{self, ResourceMonitorFeature as Feature};
 use crate::values::{Accepts, decode};
+use crate::{Answer, component, goal};
 
-type Answer<T> = Result<Response<T>, Status>;
-
-const FEATURES: [(&str, Feature); 4] = [
+const FEATURES: [(&str, Feature); 13] = [
     ("secrets", Feature::Secrets),
     ("resourceReferences", Feature::ResourceReferences),
+    ("outputValues", Feature::OutputValues),
     ("aliasSpecs", Feature::AliasSpecs),
+    ("replacementTrigger", Feature::ReplacementTrigger),
     ("deletedWith", Feature::DeletedWith),
+    ("replaceWith", Feature::ReplaceWith),
+    ("transforms", Feature::Transforms),
+    ("invokeTransforms", Feature::InvokeTransforms),
+    ("parameterization", Feature::Parameterization),
+    ("resourceHooks", Feature::ResourceHooks),
+    ("errorHooks", Feature::ErrorHooks),
+    ("sendsOptionsToHooks", Feature::SendsOptionsToHooks),
 ];
 
+/// Shared by every server, because an SDK caches a package's reference for as long as its process lives.
+static PACKAGES: Mutex<Vec<PluginChoice>> = Mutex::new(Vec::new());
+
 pub(crate) struct MonitorService {
-    pub monitor: Arc<dyn Monitor>,
-    pub program: ProgramInfo,
+    monitor: Arc<dyn Monitor>,
+    program: ProgramInfo,
+    /// A provider that builds components is only a part of the program, and cannot end it.
+    is_whole_program: bool,
+    channels: Mutex<HashMap<String, Channel>>,
+}
+
+fn package(reference: &str) -> Result<Option<PluginChoice>> {
+    let known = options::optional::<usize>(reference)
+        .ok()
+        .flatten()
+        .and_then(|number| PACKAGES.lock().ok()?.get(number).cloned());
+    if known.is_none() && !reference.is_empty() {
+        return Err(Diagnostic::error(format!("the package `{reference}` is not registered")));
+    }
+    Ok(known)
+}
+
+fn plugin(reference: &str, version: &str, download_url: &str) -> Result<PluginChoice> {
+    Ok(package(reference)?.unwrap_or_else(|| PluginChoice {
+        version: version.into(),
+        download_url: download_url.into(),
+        parameterized: None,
+    }))
 }
 
 impl MonitorService {
+    pub(crate) fn new(
+        monitor: Arc<dyn Monitor>,
+        program: ProgramInfo,
+        is_whole_program: bool,
+    ) -> Self {
+        Self { monitor, program, is_whole_program, channels: Mutex::default() }
+    }
+
     /// A request that cannot be honoured ends the run: a program that caught the error would go on
     /// without the resource, which would then be deleted.
-    async fn require<T>(&self, what: &str, decoded: Result<T, Diagnostic>) -> T {
-        match decoded {
+    async fn require<T>(&self, what: String, decode: impl FnOnce() -> Result<T>) -> T {
+        match decode() {
             Ok(decoded) => decoded,
             Err(error) => {
                 self.monitor
@@ -38,14 +85,33 @@ impl MonitorService {
         }
     }
 
-    async fn refuse<T>(&self, what: &str) -> T {
-        self.monitor.abort(Diagnostic::unsupported(what));
-        std::future::pending().await
+    fn callback(&self, callback: Option<proto::Callback>) -> Result<Arc<RemoteCallback>> {
+        let proto::Callback { target, token, .. } = callback.unwrap_or_default();
+        let endpoint = crate::endpoint(&target)
+            .map_err(|_| Diagnostic::error(format!("`{target}` is not an address")))?;
+        let mut channels = self.channels.lock().unwrap_or_else(PoisonError::into_inner);
+        Ok(Arc::new(RemoteCallback {
+            channel: channels.entry(target).or_insert_with(|| endpoint.connect_lazy()).clone(),
+            token,
+        }))
+    }
+
+    async fn register(
+        &self,
+        callback: Option<proto::Callback>,
+        wrap: impl FnOnce(Arc<RemoteCallback>) -> Callback,
+    ) -> Answer<()> {
+        self.monitor.register_callback(wrap(
+            self.require("a callback".into(), || self.callback(callback)).await,
+        ));
+        Ok(Response::new(()))
     }
 }
 
 /// Once the run has stopped the program is killed. An error would only make it print a stack trace.
-async fn unless_stopped<T>(answer: Result<T, MonitorError>) -> Result<T, Status> {
+async fn unless_stopped<T>(
+    answer: std::result::Result<T, MonitorError>,
+) -> std::result::Result<T, Status> {
     match answer {
         Ok(answer) => Ok(answer),
         Err(MonitorError::Stopped) => std::future::pending().await,
@@ -68,7 +134,7 @@ impl proto::resource_monitor_server::ResourceMonitor for MonitorService {
             config: program.config_texts(),
             config_secret_keys: program.secret_config_keys(),
             dry_run: program.preview,
-            parallel: program.parallel.try_into().unwrap_or(i32::MAX),
+            parallel: component::parallel(program),
             supported_features: FEATURES.iter().map(|(_, feature)| (*feature).into()).collect(),
         }))
     }
@@ -85,15 +151,34 @@ impl proto::resource_monitor_server::ResourceMonitor for MonitorService {
         &self,
         request: Request<proto::RegisterResourceRequest>,
     ) -> Answer<proto::RegisterResourceResponse> {
-        let request = request.into_inner();
-        let accepts =
-            Accepts { secrets: request.accept_secrets, resources: request.accept_resources };
+        let is_node = request
+            .metadata()
+            .get("user-agent")
+            .is_some_and(|agent| agent.as_bytes().starts_with(b"grpc-node"));
+        let mut request = request.into_inner();
+        if is_node && !request.alias_specs {
+            goal::repair_node_aliases(&mut request.aliases);
+        }
+        let accepts = Accepts {
+            secrets: request.accept_secrets,
+            resources: request.accept_resources,
+            outputs: false,
+        };
         let (partial_values, reports_results) =
             (request.supports_partial_values, request.supports_result_reporting);
-        let goal = self
-            .require(&format!("the resource `{}`", request.name), goal::from_registration(request))
-            .await;
-        let mut registered = unless_stopped(self.monitor.register_resource(goal).await).await?;
+        let goal = self.require(format!("the resource `{}`", request.name), || {
+            let transform = |callback| Ok(self.callback(Some(callback))? as Arc<dyn Transform<_>>);
+            let transforms = std::mem::take(&mut request.transforms)
+                .into_iter()
+                .map(transform)
+                .collect::<Result<_>>()?;
+            let package = package(&request.package_ref)?;
+            let mut goal = goal::from_registration(request, package)?;
+            goal.options.transforms = transforms;
+            Ok(goal)
+        });
+        let mut registered =
+            unless_stopped(self.monitor.register_resource(goal.await).await).await?;
         if registered.outcome == Outcome::Failed && !reports_results {
             return Err(Status::unknown(format!("{} was not deployed", registered.urn)));
         }
@@ -104,7 +189,9 @@ impl proto::resource_monitor_server::ResourceMonitor for MonitorService {
             urn: registered.urn.to_string(),
             id: registered.id,
             object: accepts.encode(&registered.outputs),
+            property_dependencies: goal::encode_dependencies(&registered.dependencies),
             result: result_of(registered.outcome),
+            unknown: registered.outcome == Outcome::Skipped,
             ..Default::default()
         }))
     }
@@ -114,19 +201,62 @@ impl proto::resource_monitor_server::ResourceMonitor for MonitorService {
         request: Request<proto::ReadResourceRequest>,
     ) -> Answer<proto::ReadResourceResponse> {
         let request = request.into_inner();
-        let accepts =
-            Accepts { secrets: request.accept_secrets, resources: request.accept_resources };
-        let id = Some(request.id.clone()).filter(|id| !id.is_empty() && id != tagged::UNKNOWN);
+        let accepts = Accepts {
+            secrets: request.accept_secrets,
+            resources: request.accept_resources,
+            outputs: false,
+        };
+        let (id, plugin) = (
+            goal::known_id(&request.id),
+            plugin(&request.package_ref, &request.version, &request.plugin_download_url),
+        );
         let goal = self
-            .require(&format!("the resource `{}`", request.name), goal::from_read(request))
+            .require(format!("the resource `{}`", request.name), || {
+                goal::from_read(request, plugin?)
+            })
             .await;
         let read = unless_stopped(self.monitor.read_resource(goal, id).await).await?;
         Ok(Response::new(proto::ReadResourceResponse {
             urn: read.urn.to_string(),
             properties: accepts.encode(&read.outputs),
             result: result_of(read.outcome),
-            unknown: read.outcome == Outcome::Planned,
+            unknown: matches!(read.outcome, Outcome::Planned | Outcome::Skipped),
             id: read.id,
+        }))
+    }
+
+    async fn exists_resource(
+        &self,
+        request: Request<proto::ExistsResourceRequest>,
+    ) -> Answer<proto::ExistsResourceResponse> {
+        let proto::ExistsResourceRequest {
+            r#type,
+            id,
+            parent,
+            properties,
+            provider,
+            version,
+            plugin_download_url,
+            package_ref,
+            ..
+        } = request.into_inner();
+        let what = format!("the type `{type}`");
+        let read = proto::ReadResourceRequest {
+            r#type,
+            parent,
+            properties,
+            provider,
+            ..Default::default()
+        };
+        let goal = self
+            .require(what, || {
+                goal::from_read(read, plugin(&package_ref, &version, &plugin_download_url)?)
+            })
+            .await;
+        let exists = unless_stopped(self.monitor.exists(goal, goal::known_id(&id)).await).await?;
+        Ok(Response::new(proto::ExistsResourceResponse {
+            exists: exists.unwrap_or_default(),
+            unknown: exists.is_none(),
         }))
     }
 
@@ -134,10 +264,12 @@ impl proto::resource_monitor_server::ResourceMonitor for MonitorService {
         &self,
         request: Request<proto::RegisterResourceOutputsRequest>,
     ) -> Answer<()> {
-        let request = request.into_inner();
-        let decoded = goal::parse(&request.urn).and_then(|urn| Ok((urn, decode(request.outputs)?)));
-        let (urn, outputs) =
-            self.require(&format!("the outputs of {}", request.urn), decoded).await;
+        let proto::RegisterResourceOutputsRequest { urn, outputs } = request.into_inner();
+        let (urn, outputs) = self
+            .require(format!("the outputs of {urn}"), || {
+                Ok((options::parse(&urn)?, decode(outputs)?))
+            })
+            .await;
         unless_stopped(self.monitor.register_outputs(urn, outputs).await).await.map(Response::new)
     }
 
@@ -146,9 +278,12 @@ impl proto::resource_monitor_server::ResourceMonitor for MonitorService {
         request: Request<proto::ResourceInvokeRequest>,
     ) -> Answer<proto::ResourceInvokeResponse> {
         let request = request.into_inner();
-        let accepts = Accepts { secrets: true, resources: request.accept_resources };
+        let accepts = Accepts { resources: request.accept_resources, ..Accepts::VALUES };
+        let plugin = plugin(&request.package_ref, &request.version, &request.plugin_download_url);
         let invocation = self
-            .require(&format!("the function `{}`", request.tok), goal::from_invoke(request))
+            .require(format!("the function `{}`", request.tok), || {
+                goal::from_invoke(request, plugin?)
+            })
             .await;
         let (mut result, unknown) =
             match unless_stopped(self.monitor.invoke(invocation).await).await? {
@@ -163,44 +298,92 @@ impl proto::resource_monitor_server::ResourceMonitor for MonitorService {
         }))
     }
 
-    async fn call(&self, _: Request<proto::ResourceCallRequest>) -> Answer<proto::CallResponse> {
-        self.refuse("a method call on a component").await
-    }
-
-    async fn exists_resource(
+    async fn call(
         &self,
-        _: Request<proto::ExistsResourceRequest>,
-    ) -> Answer<proto::ExistsResourceResponse> {
-        self.refuse("asking whether a resource exists").await
+        request: Request<proto::ResourceCallRequest>,
+    ) -> Answer<proto::CallResponse> {
+        let request = request.into_inner();
+        let plugin = plugin(&request.package_ref, &request.version, &request.plugin_download_url);
+        let call = self
+            .require(format!("the method `{}`", request.tok), || goal::from_call(request, plugin?))
+            .await;
+        Ok(Response::new(component::to_returned(
+            unless_stopped(self.monitor.call(call).await).await?,
+        )))
     }
 
     async fn register_package(
         &self,
-        _: Request<proto::RegisterPackageRequest>,
+        request: Request<proto::RegisterPackageRequest>,
     ) -> Answer<proto::RegisterPackageResponse> {
-        self.refuse("a parameterized package").await
+        let proto::RegisterPackageRequest {
+            name,
+            version,
+            download_url,
+            parameterization,
+            extension,
+            ..
+        } = request.into_inner();
+        self.require(format!("the package `{name}`"), || {
+            extension.map_or(Ok(()), |_| Err(Diagnostic::unsupported("an extension package")))
+        })
+        .await;
+        let parameterized = parameterization.map(|given| {
+            (
+                name,
+                Parameterization {
+                    package: Package { name: given.name, version: given.version },
+                    value: given.value,
+                },
+            )
+        });
+        let plugin = PluginChoice { version, download_url, parameterized };
+        let mut packages = PACKAGES.lock().unwrap_or_else(PoisonError::into_inner);
+        let number = packages.iter().position(|known| *known == plugin).unwrap_or_else(|| {
+            packages.push(plugin);
+            packages.len() - 1
+        });
+        Ok(Response::new(proto::RegisterPackageResponse { r#ref: number.to_string() }))
     }
 
-    async fn register_stack_transform(&self, _: Request<proto::Callback>) -> Answer<()> {
-        self.refuse("a stack transform").await
+    async fn register_stack_transform(&self, request: Request<proto::Callback>) -> Answer<()> {
+        self.register(Some(request.into_inner()), |transform| Callback::Transform(transform)).await
     }
 
-    async fn register_stack_invoke_transform(&self, _: Request<proto::Callback>) -> Answer<()> {
-        self.refuse("an invoke transform").await
+    async fn register_stack_invoke_transform(
+        &self,
+        request: Request<proto::Callback>,
+    ) -> Answer<()> {
+        self.register(Some(request.into_inner()), |transform| Callback::InvokeTransform(transform))
+            .await
     }
 
     async fn register_resource_hook(
         &self,
-        _: Request<proto::RegisterResourceHookRequest>,
+        request: Request<proto::RegisterResourceHookRequest>,
     ) -> Answer<()> {
-        self.refuse("a resource hook").await
+        let proto::RegisterResourceHookRequest {
+            name,
+            callback,
+            on_dry_run: in_previews,
+            ignore_errors,
+        } = request.into_inner();
+        self.register(callback, |hook| Callback::Hook { name, hook, in_previews, ignore_errors })
+            .await
     }
 
-    async fn register_error_hook(&self, _: Request<proto::RegisterErrorHookRequest>) -> Answer<()> {
-        self.refuse("an error hook").await
+    async fn register_error_hook(
+        &self,
+        request: Request<proto::RegisterErrorHookRequest>,
+    ) -> Answer<()> {
+        let proto::RegisterErrorHookRequest { name, callback } = request.into_inner();
+        self.register(callback, |hook| Callback::ErrorHook { name, hook }).await
     }
 
     async fn signal_and_wait_for_shutdown(&self, _: Request<()>) -> Answer<()> {
+        if self.is_whole_program {
+            self.monitor.finish().await;
+        }
         Ok(Response::new(()))
     }
 }

@@ -1,21 +1,26 @@
 //! A provider plugin, reached over gRPC.
 
-use std::sync::OnceLock;
+use std::sync::{Mutex, OnceLock, PoisonError};
 
-use cairn_model::{Changes, Diff, DiffKind, MAX_BYTES, PropertyDiff, PropertyMap, Value};
+use cairn_model::{Diagnostic, Diff, MAX_BYTES, PropertyMap, Value};
 use cairn_provider::{
-    CheckFailure, CheckRequest, Checked, ConfigureRequest, CreateRequest, DeleteRequest,
-    DiffRequest, InvokeRequest, Invoked, Object, Provider, ProviderError, ReadRequest,
-    UpdateRequest, async_trait,
+    Autonaming, CheckRequest, Checked, ConfigureRequest, Constructed, Context, CreateRequest,
+    DeleteRequest, DiffRequest, Goal, Handshake, InvokeRequest, Invoked, ListRequest, Listing,
+    Mapping, MethodCall, Object, Package, Parameters, Provider, ProviderError, ReadRequest,
+    Returned, UpdateRequest, async_trait,
 };
-use tonic::transport::{Channel, Endpoint};
+use tonic::transport::Channel;
 use tonic::{Code, Response, Status};
 
+use crate::component::{self, decode_failures};
+use crate::monitor_service::MonitorService;
+use crate::proto::check_request::{AutonamingOptions, autonaming_options::Mode};
 use crate::proto::resource_provider_client::ResourceProviderClient;
-use crate::proto::{self, diff_response::DiffChanges, property_diff::Kind};
+use crate::proto::{self, list_response, parameterize_request};
 use crate::status::provider_error;
 use crate::values::{Accepts, decode};
 use crate::wire::Struct;
+use crate::{Server, diff};
 
 type Result<T> = std::result::Result<T, ProviderError>;
 
@@ -23,29 +28,30 @@ type Result<T> = std::result::Result<T, ProviderError>;
 struct Abilities {
     accepts: Accepts,
     preview: bool,
+    autonaming: bool,
 }
 
 pub struct RemoteProvider {
     package: String,
     channel: Channel,
-    /// Known once the provider is configured.
+    /// From the handshake or, for an older provider, from Configure.
     abilities: OnceLock<Abilities>,
+    /// Where the provider reaches the monitor while it builds components.
+    monitor: Mutex<Option<Server>>,
 }
 
 impl RemoteProvider {
     pub async fn connect(package: &str, port: u16) -> Result<Self> {
-        let connect = async {
-            let endpoint = Endpoint::from_shared(format!("http://127.0.0.1:{port}"))?;
-            endpoint
-                .tcp_nodelay(true)
-                .http2_max_header_list_size(crate::MAX_HEADER_BYTES)
-                .connect()
-                .await
-        };
+        let connect = async { crate::endpoint(&format!("127.0.0.1:{port}"))?.connect().await };
         let channel = connect
             .await
             .map_err(|_| ProviderError::Lost(format!("it does not answer on its port {port}")))?;
-        Ok(Self { package: package.to_owned(), channel, abilities: OnceLock::new() })
+        Ok(Self {
+            package: package.to_owned(),
+            channel,
+            abilities: OnceLock::new(),
+            monitor: Mutex::default(),
+        })
     }
 
     fn client(&self) -> ResourceProviderClient<Channel> {
@@ -57,14 +63,29 @@ impl RemoteProvider {
     }
 
     fn encode(&self, properties: &PropertyMap) -> Option<Struct> {
-        self.abilities().accepts.encode(properties)
+        Accepts { outputs: false, ..self.abilities().accepts }.encode(properties)
     }
 
-    /// An answer that cannot be read says nothing of what the provider did.
     fn decode(&self, properties: Option<Struct>) -> Result<PropertyMap> {
-        decode(properties).map_err(|error| {
-            ProviderError::Lost(format!("the provider's answer is not valid: {error}"))
-        })
+        decode(properties).map_err(unreadable)
+    }
+
+    /// The address of a server for the context's monitor, which lasts as long as this provider:
+    /// the hooks and transforms of a component outlive its Construct.
+    fn serve(&self, context: &Context) -> Result<String> {
+        if !self.abilities().accepts.secrets {
+            return Err(ProviderError::failed("a provider of components must accept secrets"));
+        }
+        let mut server = self.monitor.lock().unwrap_or_else(PoisonError::into_inner);
+        let start = || {
+            Server::of_monitor(MonitorService::new(
+                context.monitor.clone(),
+                context.program.clone(),
+                false,
+            ))
+        };
+        let started = server.take().map_or_else(start, Ok).map_err(ProviderError::failed)?;
+        Ok(server.insert(started).address().to_string())
     }
 
     fn answer<T>(&self, answer: std::result::Result<Response<T>, Status>) -> Result<T> {
@@ -75,19 +96,11 @@ impl RemoteProvider {
     fn optional<T>(&self, answer: std::result::Result<Response<T>, Status>) -> Result<Option<T>> {
         match answer {
             Err(status) if status.code() == Code::Unimplemented => Ok(None),
+            // As the dynamic provider of older Node SDKs says it.
+            Err(status) if status.code() == Code::Internal && self.package == "pulumi-nodejs" => {
+                Ok(None)
+            }
             other => self.answer(other).map(Some),
-        }
-    }
-
-    fn check_request(&self, request: &CheckRequest) -> proto::CheckRequest {
-        proto::CheckRequest {
-            urn: request.urn.to_string(),
-            name: request.urn.name().into(),
-            r#type: request.urn.type_token().into(),
-            olds: self.encode(&request.old_inputs),
-            news: self.encode(&request.inputs),
-            random_seed: request.random_seed.clone(),
-            ..Default::default()
         }
     }
 
@@ -97,78 +110,132 @@ impl RemoteProvider {
         answer: Option<proto::CheckResponse>,
     ) -> Result<Checked> {
         let answer = answer.unwrap_or_default();
+        let ignored_autonaming = request.autonaming.is_some() && !self.abilities().autonaming;
         let inputs =
             if answer.inputs.is_some() { self.decode(answer.inputs)? } else { request.inputs };
-        Ok(Checked { inputs, failures: failures(answer.failures) })
-    }
-
-    fn diff_request(&self, request: &DiffRequest) -> proto::DiffRequest {
-        proto::DiffRequest {
-            id: request.id.clone(),
-            urn: request.urn.to_string(),
-            name: request.urn.name().into(),
-            r#type: request.urn.type_token().into(),
-            olds: self.encode(&request.old_outputs),
-            old_inputs: self.encode(&request.old_inputs),
-            news: self.encode(&request.inputs),
-            ignore_changes: request.ignore_changes.clone(),
-        }
+        Ok(Checked { inputs, failures: decode_failures(answer.failures), ignored_autonaming })
     }
 }
 
-fn failures(failures: Vec<proto::CheckFailure>) -> Vec<CheckFailure> {
-    failures
-        .into_iter()
-        .map(|failure| CheckFailure { property: failure.property, reason: failure.reason })
-        .collect()
+/// An answer that cannot be read says nothing of what the provider did.
+fn unreadable(error: Diagnostic) -> ProviderError {
+    ProviderError::Lost(format!("the provider's answer is not valid: {error}"))
 }
 
-fn diff(answer: proto::DiffResponse) -> Diff {
-    let detail = |(path, detail): (&String, &proto::PropertyDiff)| {
-        let kind = match detail.kind() {
-            Kind::Add | Kind::AddReplace => DiffKind::Add,
-            Kind::Delete | Kind::DeleteReplace => DiffKind::Delete,
-            Kind::Update | Kind::UpdateReplace => DiffKind::Update,
+fn check_request(request: &CheckRequest, abilities: Abilities) -> proto::CheckRequest {
+    let accepts = Accepts { outputs: false, ..abilities.accepts };
+    let autonaming = request.autonaming.clone().filter(|_| abilities.autonaming).map(|naming| {
+        let (mode, proposed_name) = match naming {
+            Autonaming::Propose(name) => (Mode::Propose, name),
+            Autonaming::Enforce(name) => (Mode::Enforce, name),
+            Autonaming::Disable => (Mode::Disable, String::new()),
         };
-        let replace =
-            matches!(detail.kind(), Kind::AddReplace | Kind::DeleteReplace | Kind::UpdateReplace);
-        (path.clone(), PropertyDiff { kind, replace, against_inputs: detail.input_diff })
-    };
-    Diff {
-        changes: match answer.changes() {
-            DiffChanges::DiffUnknown => Changes::Unknown,
-            DiffChanges::DiffNone => Changes::None,
-            DiffChanges::DiffSome => Changes::Some,
-        },
-        detailed: answer
-            .detailed_diff
-            .iter()
-            .filter(|_| answer.has_detailed_diff)
-            .map(detail)
-            .collect(),
-        changed: answer.diffs.into_iter().collect(),
-        replaces: answer.replaces.into_iter().collect(),
-        delete_before_replace: answer.delete_before_replace,
+        AutonamingOptions { proposed_name, mode: mode.into() }
+    });
+    proto::CheckRequest {
+        urn: request.urn.to_string(),
+        name: request.urn.name().into(),
+        r#type: request.urn.type_token().into(),
+        olds: accepts.encode(&request.old_inputs),
+        old_outputs: accepts.encode(&request.old_outputs),
+        news: accepts.encode(&request.inputs),
+        random_seed: request.random_seed.clone(),
+        autonaming,
+    }
+}
+
+fn diff_request(request: &DiffRequest, abilities: Abilities) -> proto::DiffRequest {
+    let accepts = Accepts { outputs: false, ..abilities.accepts };
+    proto::DiffRequest {
+        id: request.id.clone(),
+        urn: request.urn.to_string(),
+        name: request.urn.name().into(),
+        r#type: request.urn.type_token().into(),
+        olds: accepts.encode(&request.old_outputs),
+        old_inputs: accepts.encode(&request.old_inputs),
+        news: accepts.encode(&request.inputs),
+        ignore_changes: request.ignore_changes.clone(),
     }
 }
 
 #[async_trait]
 impl Provider for RemoteProvider {
-    async fn schema(&self) -> Result<String> {
-        Ok(self.answer(self.client().get_schema(proto::GetSchemaRequest::default()).await)?.schema)
+    async fn handshake(&self, request: Handshake) -> Result<()> {
+        let folder = request.folder.map(|folder| folder.to_string_lossy().into_owned());
+        let request = proto::ProviderHandshakeRequest {
+            engine_address: request.engine_address,
+            root_directory: folder.clone(),
+            program_directory: folder,
+            configure_with_urn: true,
+            supports_refresh_before_update: true,
+            invoke_with_preview: true,
+            sends_old_outputs_to_check: true,
+            ..Default::default()
+        };
+        if let Some(answer) = self.optional(self.client().handshake(request).await)? {
+            let accepts = Accepts {
+                secrets: answer.accept_secrets,
+                resources: answer.accept_resources,
+                outputs: answer.accept_outputs,
+            };
+            self.abilities.get_or_init(|| Abilities {
+                accepts,
+                preview: true,
+                autonaming: answer.supports_autonaming_configuration,
+            });
+        }
+        Ok(())
     }
 
+    async fn attach(&self, address: String) -> Result<()> {
+        self.answer(self.client().attach(proto::PluginAttach { address }).await)
+    }
+
+    async fn version(&self) -> Result<String> {
+        Ok(self.optional(self.client().get_plugin_info(()).await)?.unwrap_or_default().version)
+    }
+
+    async fn parameterize(&self, parameters: Parameters) -> Result<Package> {
+        let parameters = Some(match parameters {
+            Parameters::Arguments(args) => {
+                parameterize_request::Parameters::Args(parameterize_request::ParametersArgs {
+                    args,
+                })
+            }
+            Parameters::Value(given) => {
+                let Package { name, version } = given.package;
+                parameterize_request::Parameters::Value(parameterize_request::ParametersValue {
+                    name,
+                    version,
+                    value: given.value,
+                })
+            }
+        });
+        let proto::ParameterizeResponse { name, version } = self
+            .answer(self.client().parameterize(proto::ParameterizeRequest { parameters }).await)?;
+        Ok(Package { name, version })
+    }
+
+    async fn schema(&self, subpackage: Option<Package>) -> Result<String> {
+        let Package { name: subpackage_name, version: subpackage_version } =
+            subpackage.unwrap_or_default();
+        let request = proto::GetSchemaRequest { version: 0, subpackage_name, subpackage_version };
+        Ok(self.answer(self.client().get_schema(request).await)?.schema)
+    }
+
+    /// Providers expect their configuration plain here, whatever they accept later.
     async fn check_config(&self, request: CheckRequest) -> Result<Checked> {
-        let answer =
-            self.optional(self.client().check_config(self.check_request(&request)).await)?;
+        let answer = self.optional(
+            self.client().check_config(check_request(&request, Abilities::default())).await,
+        )?;
         self.checked(request, answer)
     }
 
     async fn diff_config(&self, request: DiffRequest) -> Result<Diff> {
-        Ok(self
-            .optional(self.client().diff_config(self.diff_request(&request)).await)?
-            .map(diff)
-            .unwrap_or_default())
+        let answer = self.optional(
+            self.client().diff_config(diff_request(&request, Abilities::default())).await,
+        )?;
+        Ok(answer.map(diff::decode).unwrap_or_default())
     }
 
     async fn configure(&self, request: ConfigureRequest) -> Result<()> {
@@ -180,7 +247,7 @@ impl Provider for RemoteProvider {
         };
         let request = proto::ConfigureRequest {
             variables: inputs.iter().filter(|(key, _)| *key != "version").map(variable).collect(),
-            args: Accepts { secrets: true, resources: true }.encode(&inputs),
+            args: Accepts::VALUES.encode(&inputs),
             accept_secrets: true,
             accept_resources: true,
             sends_old_inputs: true,
@@ -191,19 +258,28 @@ impl Provider for RemoteProvider {
             urn: Some(urn.to_string()),
         };
         let answer = self.answer(self.client().configure(request).await)?;
-        let accepts =
-            Accepts { secrets: answer.accept_secrets, resources: answer.accept_resources };
-        self.abilities.get_or_init(|| Abilities { accepts, preview: answer.supports_preview });
+        let accepts = Accepts {
+            secrets: answer.accept_secrets,
+            resources: answer.accept_resources,
+            outputs: answer.accept_outputs,
+        };
+        self.abilities.get_or_init(|| Abilities {
+            accepts,
+            preview: answer.supports_preview,
+            autonaming: answer.supports_autonaming_configuration,
+        });
         Ok(())
     }
 
     async fn check(&self, request: CheckRequest) -> Result<Checked> {
-        let answer = self.answer(self.client().check(self.check_request(&request)).await)?;
+        let answer =
+            self.answer(self.client().check(check_request(&request, self.abilities())).await)?;
         self.checked(request, Some(answer))
     }
 
     async fn diff(&self, request: DiffRequest) -> Result<Diff> {
-        self.answer(self.client().diff(self.diff_request(&request)).await).map(diff)
+        self.answer(self.client().diff(diff_request(&request, self.abilities())).await)
+            .map(diff::decode)
     }
 
     async fn create(&self, request: CreateRequest) -> Result<Object> {
@@ -222,7 +298,12 @@ impl Provider for RemoteProvider {
             ..Default::default()
         };
         let answer = self.answer(self.client().create(request).await)?;
-        Ok(Object { id: answer.id, outputs: self.decode(answer.properties)?, inputs: None })
+        Ok(Object {
+            id: answer.id,
+            outputs: self.decode(answer.properties)?,
+            inputs: None,
+            refresh_before_update: answer.refresh_before_update,
+        })
     }
 
     async fn read(&self, request: ReadRequest) -> Result<Option<Object>> {
@@ -242,16 +323,21 @@ impl Provider for RemoteProvider {
             return Ok(None);
         }
         let inputs = answer.inputs.map(|inputs| self.decode(Some(inputs))).transpose()?;
-        Ok(Some(Object { id: answer.id, outputs: self.decode(answer.properties)?, inputs }))
+        Ok(Some(Object {
+            id: answer.id,
+            outputs: self.decode(answer.properties)?,
+            inputs,
+            refresh_before_update: answer.refresh_before_update,
+        }))
     }
 
-    async fn update(&self, request: UpdateRequest) -> Result<PropertyMap> {
+    async fn update(&self, request: UpdateRequest) -> Result<Object> {
         let UpdateRequest { change, timeout, preview } = request;
         if preview && !self.abilities().preview {
-            return Ok(change.inputs);
+            return Ok(Object::new(change.id, change.inputs));
         }
         let proto::DiffRequest { id, urn, name, r#type, olds, old_inputs, news, ignore_changes } =
-            self.diff_request(&change);
+            diff_request(&change, self.abilities());
         let request = proto::UpdateRequest {
             id,
             urn,
@@ -265,7 +351,11 @@ impl Provider for RemoteProvider {
             preview,
             ..Default::default()
         };
-        self.decode(self.answer(self.client().update(request).await)?.properties)
+        let answer = self.answer(self.client().update(request).await)?;
+        Ok(Object {
+            refresh_before_update: answer.refresh_before_update,
+            ..Object::new(change.id, self.decode(answer.properties)?)
+        })
     }
 
     async fn delete(&self, request: DeleteRequest) -> Result<()> {
@@ -290,6 +380,79 @@ impl Provider for RemoteProvider {
             preview: request.preview,
         };
         let answer = self.answer(self.client().invoke(request).await)?;
-        Ok(Invoked { result: self.decode(answer.r#return)?, failures: failures(answer.failures) })
+        Ok(Invoked {
+            result: self.decode(answer.r#return)?,
+            failures: decode_failures(answer.failures),
+        })
+    }
+
+    async fn construct(&self, goal: Goal, context: Context) -> Result<Constructed> {
+        let request = component::to_construct(
+            &goal,
+            &context.program,
+            self.serve(&context)?,
+            self.abilities().accepts,
+        );
+        component::from_constructed(self.answer(self.client().construct(request).await)?)
+            .map_err(unreadable)
+    }
+
+    async fn call(&self, call: MethodCall, context: Context) -> Result<Returned> {
+        let request = component::to_call(
+            &call,
+            &context.program,
+            self.serve(&context)?,
+            self.abilities().accepts,
+        );
+        component::from_returned(self.answer(self.client().call(request).await)?)
+            .map_err(unreadable)
+    }
+
+    async fn list(&self, request: ListRequest) -> Result<Listing> {
+        let ListRequest { token, query, limit, page_size, continuation } = request;
+        let request = proto::ListRequest {
+            token,
+            query: self.encode(&query),
+            limit,
+            page_size,
+            continuation_token: continuation.unwrap_or_default(),
+        };
+        let mut parts = self.answer(self.client().list(request).await)?;
+        let (mut objects, mut continuation) = (Vec::new(), None);
+        while let Some(part) = self.answer(parts.message().await.map(Response::new))? {
+            match part.response {
+                Some(list_response::Response::Computed(_)) => return Ok(Listing::Unknown),
+                Some(list_response::Response::Result(object)) => {
+                    objects.push((object.id, object.name))
+                }
+                Some(list_response::Response::Continuation(next)) => {
+                    continuation = Some(next.continuation_token).filter(|token| !token.is_empty())
+                }
+                None => {}
+            }
+        }
+        Ok(Listing::Page { objects, continuation })
+    }
+
+    async fn mapping(&self, key: String, provider: String) -> Result<Option<Mapping>> {
+        let answer = self.optional(
+            self.client().get_mapping(proto::GetMappingRequest { key, provider }).await,
+        )?;
+        Ok(answer
+            .filter(|answer| !answer.data.is_empty())
+            .map(|answer| Mapping { provider: answer.provider, data: answer.data }))
+    }
+
+    async fn mapped_providers(&self, key: String) -> Result<Vec<String>> {
+        Ok(self
+            .optional(self.client().get_mappings(proto::GetMappingsRequest { key }).await)?
+            .unwrap_or_default()
+            .providers)
+    }
+
+    async fn cancel(&self) -> Result<()> {
+        // A server holds the engine, which holds this provider.
+        self.monitor.lock().unwrap_or_else(PoisonError::into_inner).take();
+        self.optional(self.client().cancel(()).await).map(drop)
     }
 }

@@ -1,11 +1,11 @@
 //! A gRPC server on a loopback port of its own.
 
-use std::io;
+use std::io::{self, Write};
 use std::net::{Ipv4Addr, SocketAddr};
 use std::sync::Arc;
 
 use cairn_model::MAX_BYTES;
-use cairn_provider::{Logger, Monitor, ProgramInfo};
+use cairn_provider::{Logger, Monitor, ProgramInfo, Provider};
 use tokio::task::AbortHandle;
 use tonic::service::Routes;
 use tonic::transport::server::TcpIncoming;
@@ -14,6 +14,8 @@ use crate::engine_service::EngineService;
 use crate::monitor_service::MonitorService;
 use crate::proto::engine_server::EngineServer;
 use crate::proto::resource_monitor_server::ResourceMonitorServer;
+use crate::proto::resource_provider_server::ResourceProviderServer;
+use crate::provider_service::ProviderService;
 
 /// It stops listening when dropped.
 pub struct Server {
@@ -31,8 +33,21 @@ impl Server {
 
     /// Serves `pulumirpc.ResourceMonitor`.
     pub fn monitor(monitor: Arc<dyn Monitor>, program: ProgramInfo) -> io::Result<Self> {
-        let service = ResourceMonitorServer::new(MonitorService { monitor, program });
-        Self::start(Routes::new(service.max_decoding_message_size(MAX_BYTES)))
+        Self::of_monitor(MonitorService::new(monitor, program, true))
+    }
+
+    pub(crate) fn of_monitor(service: MonitorService) -> io::Result<Self> {
+        Self::start(Routes::new(
+            ResourceMonitorServer::new(service).max_decoding_message_size(MAX_BYTES),
+        ))
+    }
+
+    /// Serves `pulumirpc.ResourceProvider`.
+    pub fn provider(provider: Arc<dyn Provider>) -> io::Result<Self> {
+        Self::start(Routes::new(
+            ResourceProviderServer::new(ProviderService(provider))
+                .max_decoding_message_size(MAX_BYTES),
+        ))
     }
 
     fn start(routes: Routes) -> io::Result<Self> {
@@ -50,6 +65,18 @@ impl Server {
     pub fn address(&self) -> SocketAddr {
         self.address
     }
+}
+
+/// Makes this process the plugin for `provider`, under Cairn or Pulumi: names its port on standard
+/// output, and serves until the engine that started it ends it or is gone.
+pub async fn serve_plugin(provider: Arc<dyn Provider>) -> io::Result<()> {
+    let engine = std::os::unix::process::parent_id();
+    let server = Server::provider(provider)?;
+    writeln!(io::stdout(), "{}", server.address().port())?;
+    while std::os::unix::process::parent_id() == engine {
+        tokio::time::sleep(std::time::Duration::from_secs(1)).await;
+    }
+    Ok(())
 }
 
 impl Drop for Server {

@@ -8,7 +8,57 @@ use prost::Message;
 use tonic::{Code, Status};
 
 use crate::proto;
-use crate::values::decode;
+use crate::values::{Accepts, decode};
+
+fn with_detail(message: String, name: &str, detail: impl Message) -> Status {
+    let mut status = tonic_types::pb::Status {
+        code: Code::Unknown.into(),
+        message: message.clone(),
+        details: vec![Default::default()],
+    };
+    (status.details[0].type_url, status.details[0].value) =
+        (format!("type.googleapis.com/pulumirpc.{name}"), detail.encode_to_vec());
+    Status::with_details(Code::Unknown, message, status.encode_to_vec().into())
+}
+
+pub(crate) fn to_status(error: ProviderError) -> Status {
+    let message = error.to_string();
+    match error {
+        ProviderError::Failed(_) => Status::unknown(message),
+        ProviderError::Lost(_) => Status::cancelled(message),
+        ProviderError::Partial { object, reasons } => {
+            let Object { id, outputs, inputs, refresh_before_update } = *object;
+            let (properties, inputs) = (
+                Accepts::VALUES.encode(&outputs),
+                inputs.and_then(|inputs| Accepts::VALUES.encode(&inputs)),
+            );
+            with_detail(
+                message,
+                "ErrorResourceInitFailed",
+                proto::ErrorResourceInitFailed {
+                    id,
+                    properties,
+                    reasons,
+                    inputs,
+                    refresh_before_update,
+                },
+            )
+        }
+        ProviderError::MissingKeys(keys) => {
+            let key = |(name, description)| proto::configure_error_missing_keys::MissingKey {
+                name,
+                description,
+            };
+            with_detail(
+                message,
+                "ConfigureErrorMissingKeys",
+                proto::ConfigureErrorMissingKeys {
+                    missing_keys: keys.into_iter().map(key).collect(),
+                },
+            )
+        }
+    }
+}
 
 fn detail<T: Message + Default>(status: &Status, name: &str) -> Option<T> {
     let details = tonic_types::pb::Status::decode(status.details()).ok()?.details;
@@ -29,7 +79,12 @@ pub(crate) fn provider_error(package: &str, status: &Status) -> ProviderError {
             failure.reasons
         };
         return ProviderError::Partial {
-            object: Box::new(Object { id: failure.id, outputs, inputs }),
+            object: Box::new(Object {
+                id: failure.id,
+                outputs,
+                inputs,
+                refresh_before_update: failure.refresh_before_update,
+            }),
             reasons,
         };
     }

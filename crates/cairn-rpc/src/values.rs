@@ -2,7 +2,7 @@
 
 use bytes::Bytes;
 use cairn_model::sealing::SealError;
-use cairn_model::{Diagnostic, MAX_DEPTH, PropertyMap, Value, tagged};
+use cairn_model::{Diagnostic, MAX_DEPTH, PropertyMap, Value, output, tagged};
 use prost::Message;
 
 use crate::wire::{self, Field, Kind, List, Struct};
@@ -12,9 +12,13 @@ use crate::wire::{self, Field, Kind, List, Struct};
 pub(crate) struct Accepts {
     pub secrets: bool,
     pub resources: bool,
+    pub outputs: bool,
 }
 
 impl Accepts {
+    pub(crate) const ALL: Self = Self { secrets: true, resources: true, outputs: true };
+    pub(crate) const VALUES: Self = Self { outputs: false, ..Self::ALL };
+
     pub(crate) fn encode(self, properties: &PropertyMap) -> Option<Struct> {
         Some(self.members(properties))
     }
@@ -32,6 +36,21 @@ impl Accepts {
             |members: &PropertyMap| Kind::Struct(self.members(members).encode_to_vec().into());
         let string = |text: &str| Kind::String(Bytes::copy_from_slice(text.as_bytes()));
         let kind = match value {
+            _ if let Some((inner, sources)) = output::open(value) => {
+                if !self.outputs {
+                    return self.value(inner);
+                }
+                let sources = Value::Array(sources.iter().map(|urn| urn.as_str().into()).collect());
+                let mut members = tagged::object(
+                    tagged::OUTPUT,
+                    [("secret", inner.is_secret().into()), ("dependencies", sources)],
+                );
+                members.extend(
+                    (*inner.exposed() != Value::Unknown)
+                        .then(|| ("value".into(), inner.exposed().clone())),
+                );
+                object(&members)
+            }
             Value::Null => Kind::Null(0),
             Value::Bool(flag) => Kind::Bool(*flag),
             Value::Number(number) => Kind::Number(number.to_bits()),
@@ -61,20 +80,34 @@ impl Accepts {
     }
 }
 
+/// With each output replaced by its value.
 pub(crate) fn decode(properties: Option<Struct>) -> Result<PropertyMap, Diagnostic> {
-    let property = |Field { key, value }| match decode_value(value.unwrap_or_default(), 0) {
+    decode_properties(properties, false)
+}
+
+pub(crate) fn decode_with_outputs(properties: Option<Struct>) -> Result<PropertyMap, Diagnostic> {
+    decode_properties(properties, true)
+}
+
+pub(crate) fn decode_one(value: wire::Value) -> Result<Value, Diagnostic> {
+    decode_value(value, true, 0).map_err(Diagnostic::error)
+}
+
+fn decode_properties(properties: Option<Struct>, outputs: bool) -> Result<PropertyMap, Diagnostic> {
+    let property = |Field { key, value }| match decode_value(value.unwrap_or_default(), outputs, 0)
+    {
         Ok(value) => Ok((key, value)),
         Err(cause) => Err(Diagnostic::error(format!("`{key}`: {cause}"))),
     };
     properties.unwrap_or_default().fields.into_iter().map(property).collect()
 }
 
-fn decode_value(value: wire::Value, depth: usize) -> Result<Value, String> {
+fn decode_value(value: wire::Value, outputs: bool, depth: usize) -> Result<Value, String> {
     // This only guards the stack. The engine applies the exact limit, to values without wrappers.
     if depth > 2 * MAX_DEPTH {
         return Err(SealError::TooDeep.to_string());
     }
-    let inner = |value| decode_value(value, depth + 1);
+    let inner = |value| decode_value(value, outputs, depth + 1);
     Ok(match value.kind {
         None | Some(Kind::Null(_)) => Value::Null,
         Some(Kind::Bool(flag)) => Value::Bool(flag),
@@ -90,7 +123,13 @@ fn decode_value(value: wire::Value, depth: usize) -> Result<Value, String> {
             let fields = Struct::decode(bytes).map_err(|error| error.to_string())?.fields;
             let member = |Field { key, value }| Ok((key, inner(value.unwrap_or_default())?));
             let members = fields.into_iter().map(member).collect::<Result<_, String>>()?;
-            tagged::recognize_object(members).map_err(|error| error.to_string())?
+            let sources = (outputs && tagged::signature(&members) == Some(tagged::OUTPUT))
+                .then(|| output::sources(&members));
+            let value = tagged::recognize_object(members).map_err(|error| error.to_string())?;
+            match sources.filter(|sources| !sources.is_empty()) {
+                Some(sources) => output::wrap(value, &sources),
+                None => value,
+            }
         }
     })
 }
@@ -101,7 +140,7 @@ mod tests {
 
     use super::*;
 
-    const ALL: Accepts = Accepts { secrets: true, resources: true };
+    const ALL: Accepts = Accepts::ALL;
 
     fn round_trip(accepts: Accepts, value: Value) -> Result<Value, Diagnostic> {
         let bytes = accepts.members(&[("key".to_owned(), value)].into()).encode_to_vec();

@@ -5,12 +5,28 @@
 const FINISHED = 100;
 const NO_SDK = 101;
 
+const [folder, moduleName] = process.argv.splice(2, 2);
+
 /** @returns {string} */
 function findInSdk(/** @type {string} */ name) {
   try {
-    return require.resolve(`@pulumi/pulumi/${name}`, { paths: [process.cwd()] });
+    return require.resolve(`@pulumi/pulumi/${name}`, { paths: [folder] });
   } catch {
     process.exit(NO_SDK);
+  }
+}
+
+/**
+ * The SDK tells the engine that everything is declared even while a resource still waits for a
+ * promise that never settles, and only then fails. The engine would have deleted that resource.
+ * @returns {void}
+ */
+function signalOnlyWhenComplete() {
+  const settings = require(findInSdk("runtime/settings"));
+  const signal = settings.signalAndWaitForShutdown;
+  if (signal) {
+    const store = require(findInSdk("runtime/state")).getStore();
+    settings.signalAndWaitForShutdown = async () => store.leakCandidates?.size || signal();
   }
 }
 
@@ -24,6 +40,7 @@ function prepareProgram() {
   // Only a program with no work left gets here; `process.exit` skips it. The handler is added this
   // late so that it runs after the SDK's, which may still turn the exit into a failure.
   process.once("beforeExit", () => {
+    signalOnlyWhenComplete();
     process.on("exit", (code) => {
       if (code === 0 && !process.exitCode) {
         process.exitCode = FINISHED;
@@ -32,9 +49,8 @@ function prepareProgram() {
   });
 }
 
-const [name] = process.argv.splice(2, 1);
-process.argv[1] = findInSdk(name);
-if (name === "cmd/run") {
+process.argv[1] = findInSdk(moduleName);
+if (moduleName === "cmd/run") {
   prepareProgram();
 }
 require("node:module").runMain();

@@ -34,6 +34,9 @@ def allow_deep_values() -> None:
 
 def configure(request: dict[str, Any]) -> None:
     pulumi.runtime.set_all_config(request["config"], request["secretKeys"])
+    if not request["debug"]:
+        # Several calls to the engine for each resource, which nobody would read.
+        pulumi.log.debug = lambda *_, **__: None
     # Older SDKs know fewer settings.
     known = inspect.signature(pulumi.runtime.Settings.__init__).parameters
     settings = {name: value for name, value in request["settings"].items() if name in known}

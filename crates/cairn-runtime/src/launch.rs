@@ -57,6 +57,28 @@ impl Launcher {
         Self::for_runtime(&project.runtime, project.folder(), folder, entry, machine).await
     }
 
+    /// Finds the interpreter of a plugin whose source is in `folder`.
+    pub async fn for_plugin(
+        runtime: &Runtime,
+        folder: &Path,
+        machine: &Machine,
+    ) -> Result<Self, Diagnostic> {
+        Self::for_runtime(runtime, folder, folder.into(), folder.into(), machine).await
+    }
+
+    /// The command that serves that plugin, but for the engine's address.
+    pub fn plugin(&self) -> Command {
+        match &self.language {
+            Language::Python(python) => python.plugin(&self.folder),
+            Language::Node(node) => {
+                let mut command =
+                    node.sdk_module(self.script.path(), &self.folder, "cmd/run-plugin");
+                command.arg(&self.folder);
+                command
+            }
+        }
+    }
+
     async fn for_runtime(
         runtime: &Runtime,
         root: &Path,
@@ -114,6 +136,7 @@ impl Launcher {
             Language::Python(python) => {
                 python.check_program(&self.entry, &self.folder, logger).await?;
                 request["entry"] = self.entry.to_string_lossy().into();
+                request["debug"] = logger.is_debugging().into();
                 request["settings"] = Python::settings(program, endpoints);
                 (python.script(self.script.path()), python.install_hint())
             }
@@ -140,7 +163,7 @@ impl Launcher {
     pub fn dynamic_provider(&self, package: &str) -> Option<Command> {
         match (&self.language, package) {
             (Language::Node(node), "pulumi-nodejs") => {
-                Some(node.sdk_module(self.script.path(), "cmd/dynamic-provider"))
+                Some(node.sdk_module(self.script.path(), &self.folder, "cmd/dynamic-provider"))
             }
             (Language::Python(python), "pulumi-python") => Some(python.module("pulumi.dynamic")),
             _ => None,

@@ -48,9 +48,9 @@ impl Node {
         format!("add @pulumi/pulumi to package.json and run `{} install`", self.package_manager)
     }
 
-    pub(crate) fn sdk_module(&self, launcher: &Path, module: &str) -> Command {
+    pub(crate) fn sdk_module(&self, launcher: &Path, folder: &Path, module: &str) -> Command {
         let mut command = Command::new(&self.executable);
-        command.args(&self.arguments).arg(launcher).arg(module);
+        command.args(&self.arguments).arg(launcher).arg(folder).arg(module);
         command.env("PULUMI_NODEJS_TYPESCRIPT", self.typescript.to_string());
         command.envs(self.tsconfig.iter().map(|path| ("PULUMI_NODEJS_TSCONFIG_PATH", path)));
         command
@@ -63,7 +63,7 @@ impl Node {
         program: &ProgramInfo,
         endpoints: Endpoints,
     ) -> Command {
-        let mut command = self.sdk_module(launcher, "cmd/run");
+        let mut command = self.sdk_module(launcher, &program.working_directory, "cmd/run");
         let flags = [
             ("monitor", endpoints.monitor.to_string()),
             ("engine", endpoints.engine.to_string()),

@@ -79,6 +79,16 @@ impl Python {
         command
     }
 
+    /// A plugin without `__main__.py` is a package, whose components the SDK finds and serves.
+    pub(crate) fn plugin(&self, folder: &Path) -> Command {
+        let mut command = self.command();
+        if !folder.join("__main__.py").is_file() {
+            command.args(["-c", SERVE_PACKAGE]);
+        }
+        command.arg(folder);
+        command
+    }
+
     pub(crate) async fn check_program(
         &self,
         entry: &Path,
@@ -119,6 +129,10 @@ impl Python {
     }
 }
 
+const SERVE_PACKAGE: &str = "import runpy, sys, tomllib; \
+    sys.argv[1] = tomllib.load(open(sys.argv[1] + '/pyproject.toml', 'rb'))['project']['name']; \
+    runpy.run_module('pulumi.run.plugin', run_name='__main__')";
+
 const BOOTSTRAP: &str = "import sys; sys.path[:] = filter(None, sys.path); \
     exec(compile(open(sys.argv[1], 'rb').read(), '<cairn>', 'exec'))";
 
@@ -156,7 +170,9 @@ async fn environment(
     folder: &Path,
     machine: &Machine,
 ) -> Result<Option<(PathBuf, String)>, Diagnostic> {
-    let named = option(runtime, "virtualenv")?;
+    // Pulumi installs a plugin's dependencies there unless told otherwise.
+    let of_plugin = root.join(cairn_plugins::MANIFEST).is_file() && root.join("venv").is_dir();
+    let named = option(runtime, "virtualenv")?.or(of_plugin.then_some("venv"));
     let nearest = |file: &str| folder.ancestors().find(|folder| folder.join(file).is_file());
     let toolchain = match choice(runtime, "toolchain", &["auto", "pip", "poetry", "uv"])? {
         None | Some("auto") if named.is_none() && folder.join("uv.lock").is_file() => "uv",

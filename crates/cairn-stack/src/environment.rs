@@ -1,5 +1,6 @@
 //! What the caller has read from the user's environment. Nothing below it reads variables.
 
+use std::collections::HashMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -18,6 +19,14 @@ pub struct Environment {
     pub has_access_token: bool,
     /// Whether plugins on `PATH` are passed over.
     pub ignore_ambient_plugins: bool,
+    /// One package for which that holds in any case.
+    pub not_on_path: Option<String>,
+    /// Providers to attach to rather than start, with their loopback ports.
+    pub running_providers: Vec<(String, u16)>,
+    /// All of them, for a provider's `envVarMappings`.
+    pub variables: HashMap<String, String>,
+    /// Added for each plugin.
+    pub plugin_variables: HashMap<String, String>,
     pub machine: Machine,
     pub passphrases: Arc<dyn Passphrases>,
 }

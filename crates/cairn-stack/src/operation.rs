@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use cairn_engine::{
-    Deployment, Ending, Event, Interrupt, Journal, NoJournal, PendingCreates, Reporter, Settings,
-    Summary,
+    Deployment, Ending, Event, Import, Interrupt, Journal, NoJournal, PendingCreates, Reporter,
+    Scope, Settings, Summary, Surroundings,
 };
 use cairn_model::sealing::Cipher;
 use cairn_model::{Diagnostic, Snapshot};
@@ -20,14 +20,16 @@ use crate::keys::{provider_for, salt_of};
 use crate::program::Program;
 use crate::{Result, Stack};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Kind {
+    #[default]
     Update,
     Refresh,
     Destroy,
+    Import,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Request {
     pub kind: Kind,
     /// Whether anything but a preview may follow.
@@ -36,6 +38,11 @@ pub struct Request {
     /// Whether to refresh first. Nothing leaves it to the project.
     pub refresh: Option<bool>,
     pub pending_creates: PendingCreates,
+    pub scope: Scope,
+    pub continue_on_error: bool,
+    /// Whether a refresh or a destroy runs the program, for its providers' configuration and its hooks.
+    pub run_program: bool,
+    pub imports: Vec<Import>,
     /// For the stack's history.
     pub message: String,
     pub metadata: BTreeMap<String, String>,
@@ -62,8 +69,11 @@ impl Operation {
         salt_of(&state)?.map(|salt| stack.workspace.keys.open(salt)).transpose()?;
         let mut key = stack.existing_key(&file)?;
         // Without the program, only providers read the configuration.
-        let missing =
-            if request.kind == Kind::Update { MissingValues::Refuse } else { MissingValues::Allow };
+        let missing = if request.kind == Kind::Update || request.run_program {
+            MissingValues::Refuse
+        } else {
+            MissingValues::Allow
+        };
         let config =
             resolve_config(project, &file, key.as_deref().map(|key| key as &dyn Cipher), missing)?;
         if key.is_none() && request.applies {
@@ -81,7 +91,13 @@ impl Operation {
             parallel: request.parallel,
         };
         let shared_id_types = cairn_project::Settings::read(project)?.shared_ids;
-        let settings = Settings { program, seed: cairn_secrets::random(), shared_id_types };
+        let settings = Settings {
+            program,
+            seed: cairn_secrets::random(),
+            shared_id_types,
+            scope: request.scope.clone(),
+            continue_on_error: request.continue_on_error,
+        };
         let state = Some(state).filter(|_| !request.applies);
         Ok(Self {
             sealed_config: file.sealed_config()?,
@@ -168,15 +184,16 @@ impl Operation {
         let run = async {
             let host =
                 LocalHost::new(&self.stack.workspace, self.stack.project()?, reporter.clone())?;
-            let (settings, reporter, interrupt) =
-                (self.settings.clone(), reporter.clone(), interrupt.clone());
-            let summary = self
-                .deploy(
-                    &host,
-                    Deployment { settings, base, host: host.clone(), journal, reporter, interrupt },
-                )
-                .await;
-            host.stop().await;
+            let (settings, reporter) = (self.settings.clone(), reporter.clone());
+            let surroundings = Surroundings {
+                settings,
+                host: host.clone(),
+                journal,
+                reporter,
+                interrupt: interrupt.clone(),
+            };
+            let summary = self.deploy(&host, Deployment::new(surroundings, base), interrupt).await;
+            host.plugins.stop().await;
             summary
         };
         run.await.unwrap_or_else(|error| {
@@ -189,33 +206,58 @@ impl Operation {
         &self,
         host: &LocalHost,
         mut deployment: Deployment,
+        interrupt: &Interrupt,
     ) -> std::result::Result<Summary, Diagnostic> {
         let (request, info) = (&self.request, &self.settings.program);
+        if request.kind == Kind::Import {
+            return Ok(deployment.import(request.imports.clone()).await);
+        }
+        if request.kind != Kind::Update && !request.run_program {
+            return Ok(self.without_program(host, &mut deployment).await);
+        }
         let program = tokio::select! {
-            program = Program::load(host, info), if request.kind == Kind::Update => Some(program?),
-            () = deployment.interrupt.requested(), if request.kind == Kind::Update => {
-                return Ok(Summary { ending: Ending::Interrupted, ..Summary::default() });
-            }
-            else => None,
+            program = Program::load(host, info) => program?,
+            () = interrupt.requested() => return Ok(Summary { ending: Ending::Interrupted, ..Summary::default() }),
         };
-        if request.kind == Kind::Refresh {
-            let summary = deployment.refresh(request.pending_creates.clone()).await;
-            deployment.list_pending();
-            return Ok(summary);
+        let run = |monitor| program.run(host, info, monitor);
+        let first =
+            match request.run_program && (request.kind != Kind::Update || self.refreshes(host)) {
+                true => {
+                    deployment
+                        .with_program(run, async |deployment| {
+                            self.without_program(host, deployment).await
+                        })
+                        .await
+                }
+                false => self.without_program(host, &mut deployment).await,
+            };
+        if request.kind != Kind::Update || first.ending != Ending::Succeeded {
+            return Ok(first);
         }
-        let mut drifted = false;
-        if request.refresh.unwrap_or(host.project.always_refresh) {
-            let summary = deployment.refresh(PendingCreates::Keep).await;
-            if summary.ending != Ending::Succeeded {
-                return Ok(summary);
+        Ok(after(&first, deployment.update(run).await))
+    }
+
+    fn refreshes(&self, host: &LocalHost) -> bool {
+        self.request.kind == Kind::Refresh
+            || self.request.refresh.unwrap_or(host.project.always_refresh)
+    }
+
+    /// All of a refresh or a destroy, and the refresh before an update.
+    async fn without_program(&self, host: &LocalHost, deployment: &mut Deployment) -> Summary {
+        let kind = self.request.kind;
+        let mut summary =
+            if kind == Kind::Refresh { deployment.check_scope().await } else { Summary::default() };
+        if summary.ending == Ending::Succeeded && self.refreshes(host) {
+            summary = deployment.refresh(self.request.pending_creates.clone()).await;
+        }
+        match kind {
+            Kind::Refresh => deployment.list_pending(),
+            Kind::Destroy if summary.ending == Ending::Succeeded => {
+                return after(&summary, deployment.destroy().await);
             }
-            drifted = summary.has_changes();
+            _ => {}
         }
-        let summary = match &program {
-            Some(program) => deployment.update(|monitor| program.run(host, info, monitor)).await,
-            None => deployment.destroy().await,
-        };
-        Ok(Summary { other_changes: summary.other_changes || drifted, ..summary })
+        summary
     }
 
     fn history(&self, started: jiff::Timestamp, summary: &Summary) -> HistoryEntry {
@@ -224,6 +266,7 @@ impl Operation {
                 Kind::Update => "update",
                 Kind::Refresh => "refresh",
                 Kind::Destroy => "destroy",
+                Kind::Import => "resource-import",
             },
             start_time: started.as_second(),
             end_time: jiff::Timestamp::now().as_second(),
@@ -238,4 +281,9 @@ impl Operation {
                 .collect(),
         }
     }
+}
+
+/// What a refresh found is not counted among what the run then did.
+fn after(refresh: &Summary, summary: Summary) -> Summary {
+    Summary { other_changes: summary.other_changes || refresh.has_changes(), ..summary }
 }

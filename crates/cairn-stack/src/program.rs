@@ -7,7 +7,8 @@ use cairn_provider::{Monitor, ProgramError, ProgramInfo};
 use cairn_rpc::Server;
 use cairn_runtime::{Endpoints, Launcher};
 
-use crate::host::{LocalHost, cannot_listen};
+use crate::host::LocalHost;
+use crate::plugins::cannot_listen;
 
 pub(crate) enum Program<'a> {
     Yaml(Box<cairn_yaml::Program>),
@@ -19,7 +20,7 @@ impl<'a> Program<'a> {
     pub(crate) async fn load(host: &'a LocalHost, info: &ProgramInfo) -> Result<Self, Diagnostic> {
         let project = &host.project;
         if project.runtime.name != "yaml" {
-            return host.launcher().await.map(Self::Sdk);
+            return host.plugins.launcher(project).await.map(Self::Sdk);
         }
         if let Some((option, _)) =
             project.runtime.options.iter().flat_map(|options| options.entries("")).flatten().next()
@@ -27,9 +28,13 @@ impl<'a> Program<'a> {
             return Err(Diagnostic::unsupported(format!("the runtime option `{}`", option.key()))
                 .at(&option.location));
         }
-        let program =
-            cairn_yaml::Program::load(&project.document, project.main.as_deref(), info, host)
-                .await?;
+        let program = cairn_yaml::Program::load(
+            &project.document,
+            project.main.as_deref(),
+            info,
+            host.plugins.as_ref(),
+        )
+        .await?;
         Ok(Self::Yaml(Box::new(program)))
     }
 
@@ -46,8 +51,11 @@ impl<'a> Program<'a> {
                 launcher
                     .run(
                         info,
-                        Endpoints { monitor: server.address(), engine: host.engine.address() },
-                        &host.logger,
+                        Endpoints {
+                            monitor: server.address(),
+                            engine: host.plugins.engine.address(),
+                        },
+                        &host.plugins.logger,
                     )
                     .await
             }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use cairn_model::sealing::SealError;
-use cairn_model::{Diagnostic, Location, MAX_DEPTH, PROVIDER_TYPE_PREFIX, PropertyPath, Segment};
+use cairn_model::{Location, MAX_DEPTH, PROVIDER_TYPE_PREFIX, PropertyPath, Segment};
 
 use crate::assign::{assign, assign_members, expect};
 use crate::expr::{Expr, Invoke, Kind};
@@ -79,7 +79,7 @@ impl Checker<'_> {
     /// Nothing for a constant, whose type takes the place of each reference to it.
     fn declaration(&self, declaration: &Declaration) -> Result<Option<Typed>> {
         match &declaration.body {
-            Body::Constant(_) => Ok(None),
+            Body::Constant(..) => Ok(None),
             Body::Variable(value) | Body::Default { value, .. } => self.infer(value).map(Some),
             Body::Resource(resource) => self.resource(resource).map(Some),
         }
@@ -89,9 +89,7 @@ impl Checker<'_> {
         let (at, kind) =
             (&resource.token.location, resource.schema.get().expect("schemas are loaded first"));
         let schema = &kind.schema;
-        if schema.is_component {
-            return Err(Diagnostic::unsupported("a remote component").at(at));
-        }
+
         let properties = self.map_or_empty(resource.properties.as_ref(), at)?;
         match &resource.id {
             Some(id) => {
@@ -130,7 +128,7 @@ impl Checker<'_> {
                 let index = self.order.find(&reference.name, at)?;
                 let mut typed = match (&self.template.declarations[index].body, &self.types[index])
                 {
-                    (Body::Constant(value), _) => Typed::new(Type::of_value(value, at), at),
+                    (Body::Constant(value, _), _) => Typed::new(Type::of_value(value, at), at),
                     (_, typed) => typed.clone().expect("declarations are checked in order"),
                 };
                 let mut path = PropertyPath::key(&reference.name);

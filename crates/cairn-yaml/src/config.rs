@@ -12,13 +12,12 @@ use crate::{Result, scalar};
 
 const TYPES: [&str; 6] = ["string", "number", "integer", "boolean", "array", "object"];
 
+fn constant(name: &str, value: Value) -> Declaration {
+    Declaration { name: name.into(), location: None, body: Body::Constant(value, Vec::new()) }
+}
+
 pub(crate) fn declarations(root: &Node, program: &ProgramInfo) -> Result<Vec<Declaration>> {
-    let constant = |name: &str, value| Declaration {
-        name: name.into(),
-        location: None,
-        body: Body::Constant(value),
-    };
-    let mut declarations = vec![constant("pulumi", built_in(program))];
+    let mut declarations = vec![built_in(program)];
     let own_prefix = format!("{}:", program.project);
     for section in ["config", "configuration"].into_iter().filter_map(|name| root.get(name)) {
         let Content::Map(entries) = section.content() else { continue };
@@ -53,7 +52,7 @@ pub(crate) fn declarations(root: &Node, program: &ProgramInfo) -> Result<Vec<Dec
     Ok(declarations)
 }
 
-fn built_in(program: &ProgramInfo) -> Value {
+pub(crate) fn built_in(program: &ProgramInfo) -> Declaration {
     let members = [
         ("cwd", &*program.working_directory.to_string_lossy()),
         ("rootDirectory", &*program.root_directory.to_string_lossy()),
@@ -62,7 +61,7 @@ fn built_in(program: &ProgramInfo) -> Value {
         ("stack", &program.stack),
     ]
     .map(|(key, text)| (key.to_owned(), Value::from(text)));
-    Value::Object(PropertyMap::from(members))
+    constant("pulumi", Value::Object(PropertyMap::from(members)))
 }
 
 fn untyped(entry: &ConfigEntry) -> Value {
@@ -114,7 +113,7 @@ fn declared(key: &Node, node: &Node, full: &str, entry: Option<&ConfigEntry>) ->
         None if has_text_default => entry.text.clone(),
         None => untyped(entry),
     };
-    Ok(Body::Constant(value.secret_if(secret)))
+    Ok(Body::Constant(value.secret_if(secret), Vec::new()))
 }
 
 fn convert(value: &Value, kind: &str, items: Option<&Node>) -> Option<Value> {

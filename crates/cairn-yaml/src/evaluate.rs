@@ -55,6 +55,8 @@ pub(crate) struct Scope<'a> {
     pub monitor: &'a dyn Monitor,
     /// The parent of resources that name none.
     pub root: Urn,
+    /// In a component, the names of its resources as written.
+    pub siblings: Option<BTreeSet<&'a str>>,
     /// By declaration.
     pub values: Vec<OnceLock<Evaluated>>,
     pub registered: Mutex<HashMap<Urn, Arc<Registered>>>,
@@ -163,6 +165,11 @@ impl Scope<'_> {
             let (name, part) = match (value.exposed(), segment) {
                 (Value::Unknown | Value::Null, _) => break,
                 (Value::Resource(resource), Segment::Key(key)) => {
+                    let behind = self
+                        .registered()
+                        .get(&resource.urn)
+                        .and_then(|registered| registered.dependencies.get(key).cloned());
+                    sources.to_mut().own.extend(behind.into_iter().flatten());
                     let output = Evaluated {
                         value: self.output(resource, key).secret_if(secret),
                         sources: sources.into_owned(),

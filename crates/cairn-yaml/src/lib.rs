@@ -2,6 +2,7 @@
 
 mod assign;
 mod check;
+mod components;
 mod config;
 mod evaluate;
 mod expr;
@@ -15,6 +16,7 @@ mod scalar;
 mod template;
 mod types;
 
+pub use components::Components;
 pub use packages::SchemaSource;
 pub use program::Program;
 

@@ -12,7 +12,12 @@ use crate::expr::Expr;
 use crate::types::{Shape, Type, Typed};
 
 /// Each option's name, its shape, and for a list the shape of its items.
-const OPTIONS: [(&str, Shape, Shape); 15] = [
+const OPTIONS: [(&str, Shape, Shape); 20] = [
+    ("envVarMappings", Shape::Map, Shape::Any),
+    ("hideDiffs", Shape::List, Shape::String),
+    ("import", Shape::String, Shape::Any),
+    ("replaceWith", Shape::List, Shape::Resource),
+    ("replacementTrigger", Shape::Any, Shape::Any),
     ("additionalSecretOutputs", Shape::List, Shape::String),
     ("aliases", Shape::List, Shape::Any),
     ("customTimeouts", Shape::Map, Shape::Any),
@@ -30,9 +35,6 @@ const OPTIONS: [(&str, Shape, Shape); 15] = [
     ("version", Shape::String, Shape::Any),
 ];
 
-const LACKING: [&str; 5] =
-    ["envVarMappings", "hideDiffs", "import", "replacementTrigger", "replaceWith"];
-
 #[derive(Default)]
 pub(crate) struct Options {
     values: BTreeMap<String, Expr>,
@@ -41,9 +43,6 @@ pub(crate) struct Options {
 
 impl Options {
     pub(crate) fn of_resource(node: Option<&Node>) -> Result<Self> {
-        if let Some((name, node)) = LACKING.iter().find_map(|name| Some((name, node?.get(name)?))) {
-            return Err(Diagnostic::unsupported(format!("the option `{name}`")).at(&node.location));
-        }
         Self::parse(node, &OPTIONS.map(|(name, ..)| name))
     }
 
@@ -111,6 +110,10 @@ pub(crate) fn set(
     value: &Value,
     at: &Location,
 ) -> Result<()> {
+    if name == "replacementTrigger" {
+        options.replacement_trigger = Some(value.clone());
+        return Ok(());
+    }
     read(options, name, &value.without_secrets())
         .map_err(|cause| at.error(format!("`{name}`: {cause}")).help("change the option"))
 }
@@ -125,7 +128,17 @@ fn read(options: &mut ResourceOptions, name: &str, value: &Value) -> Read<()> {
         "customTimeouts" => options.timeouts = timeouts(value)?,
         "deleteBeforeReplace" => options.delete_before_replace = Some(flag(value)?),
         "deletedWith" => options.deleted_with = Some(urn(value)?),
-        "dependsOn" => options.dependencies = each(value, urn)?,
+        "dependsOn" => options.dependencies.extend(each(value, urn)?),
+        "envVarMappings" => {
+            let Value::Object(mappings) = value else { return mismatch("a map", value) };
+            options.env_var_mappings = mappings
+                .iter()
+                .map(|(own, theirs)| Ok((own.clone(), text(theirs)?)))
+                .collect::<Read<_>>()?;
+        }
+        "hideDiffs" => options.hide_diffs = each(value, parsed)?,
+        "import" => options.import = Some(text(value)?).filter(|id| !id.is_empty()),
+        "replaceWith" => options.replace_with = each(value, urn)?,
         "ignoreChanges" => options.ignore_changes = each(value, parsed)?,
         "parent" => options.parent = Some(urn(value)?),
         "protect" => options.protect = Some(flag(value)?),

@@ -3,16 +3,20 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
+use base64::Engine as _;
+use base64::engine::general_purpose::STANDARD as BASE64;
 use cairn_document::Node;
 use cairn_model::schema::{FunctionSchema, PackageSchema, ResourceSchema, TypeSchema};
 use cairn_model::{Diagnostic, Location, PROVIDER_TYPE_PREFIX, package_of};
-use cairn_provider::async_trait;
+use cairn_provider::{Package, Parameterization, PluginChoice, async_trait};
 
 use crate::Result;
 
 pub(crate) const STACK_REFERENCE: &str = "pulumi:pulumi:StackReference";
 
-const ENGINE_SCHEMA: &str = r#"{"name": "pulumi", "resources": {"pulumi:pulumi:StackReference": {
+const ENGINE_SCHEMA: &str = r#"{"name": "pulumi", "resources": {
+    "pulumi:index:Stash": {"inputProperties": {"input": {}}, "properties": {"input": {}, "output": {}}},
+    "pulumi:pulumi:StackReference": {
     "inputProperties": {"name": {"type": "string"}},
     "properties": {"name": {"type": "string"}, "outputs": {"type": "object", "additionalProperties": {}},
         "secretOutputNames": {"type": "array", "items": {"type": "string"}}}}}}"#;
@@ -120,6 +124,22 @@ impl<'a> Packages<'a> {
             package.function(token).map_err(|error| invalid(at, &error))?.unwrap_or_default();
         Ok(Arc::new(FunctionType { token: token.into(), schema, package }))
     }
+}
+
+/// The plugin for a package: the one that the options choose, or the one that it is made from.
+pub(crate) fn plugin_for(
+    package: &PackageSchema,
+    chosen: PluginChoice,
+    at: &Location,
+) -> Result<PluginChoice> {
+    let Some(made) = &package.parameterization else { return Ok(chosen) };
+    let value = BASE64
+        .decode(made.parameter.as_deref().unwrap_or_default())
+        .map_err(|error| invalid(at, &error))?;
+    let package = Package { name: package.name.clone(), version: package.version.clone() };
+    let parameterized =
+        Some((made.base_provider.name.clone(), Parameterization { package, value }));
+    Ok(PluginChoice { version: made.base_provider.version.clone(), parameterized, ..chosen })
 }
 
 pub(crate) fn invalid(at: &Location, error: &impl ToString) -> Diagnostic {

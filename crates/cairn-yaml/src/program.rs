@@ -4,11 +4,11 @@ use std::path::Path;
 
 use cairn_document::Document;
 use cairn_model::{PropertyMap, STACK_TYPE};
-use cairn_provider::{Goal, Monitor, ProgramError, ProgramInfo};
+use cairn_provider::{Constructed, Goal, Monitor, ProgramError, ProgramInfo};
 use futures::StreamExt;
 use futures::stream::FuturesUnordered;
 
-use crate::evaluate::{Evaluated, Evaluation, Scope};
+use crate::evaluate::{Evaluated, Evaluation, Scope, Sources};
 use crate::order::Order;
 use crate::template::{Body, Template};
 use crate::{Result, SchemaSource, check};
@@ -46,24 +46,48 @@ impl Program {
             return Err(error.help("keep the program in one of the two files"));
         }
         let template = Template::parse(other.as_ref().unwrap_or(project).root(), program)?;
+        Self::checked(template, program, schemas).await
+    }
+
+    pub(crate) async fn checked(
+        template: Template,
+        program: &ProgramInfo,
+        schemas: &dyn SchemaSource,
+    ) -> Result<Self> {
         let order = Order::new(&template, &program.project)?;
         check::check(&template, &order, schemas).await?;
         Ok(Self { template, order })
     }
 
-    /// Evaluates each declaration as soon as those that it refers to are done.
     pub async fn run(&self, program: &ProgramInfo, monitor: &dyn Monitor) -> Evaluation<()> {
-        let stack = Goal {
-            type_token: STACK_TYPE.into(),
-            name: format!("{}-{}", program.project, program.stack),
-            ..Goal::default()
-        };
+        let name = format!("{}-{}", program.project, program.stack);
+        self.run_below(
+            Goal { type_token: STACK_TYPE.into(), name, ..Goal::default() },
+            program,
+            monitor,
+        )
+        .await
+        .map(drop)
+    }
+
+    /// Registers `root`, the stack or a component, then evaluates each declaration as soon as
+    /// those that it refers to are done.
+    pub(crate) async fn run_below(
+        &self,
+        root: Goal,
+        program: &ProgramInfo,
+        monitor: &dyn Monitor,
+    ) -> Evaluation<Constructed> {
         let root =
-            monitor.register_resource(stack).await.map_err(|_| ProgramError::AlreadyReported)?.urn;
+            monitor.register_resource(root).await.map_err(|_| ProgramError::AlreadyReported)?.urn;
+        let resources =
+            self.template.declarations.iter().filter_map(|declaration| declaration.resource());
         let scope = Scope {
             order: &self.order,
             program,
             monitor,
+            siblings: (!root.is_stack())
+                .then(|| resources.map(|resource| resource.name.as_str()).collect()),
             root: root.clone(),
             values: self.template.declarations.iter().map(|_| Default::default()).collect(),
             registered: Default::default(),
@@ -79,16 +103,28 @@ impl Program {
                 running.extend((waiting[dependent] == 0).then(|| start(dependent)));
             }
         }
-        let mut outputs = PropertyMap::new();
+        let mut built = Constructed {
+            urn: root,
+            outputs: PropertyMap::new(),
+            dependencies: Default::default(),
+        };
         for (name, value) in &self.template.outputs {
-            outputs.insert(name.clone(), scope.evaluate(value).await?.value);
+            let Evaluated { value, sources } = scope.evaluate(value).await?;
+            built.outputs.insert(name.clone(), value);
+            built.dependencies.insert(name.clone(), sources.all().into_iter().collect());
         }
-        monitor.register_outputs(root, outputs).await.map_err(|_| ProgramError::AlreadyReported)
+        monitor
+            .register_outputs(built.urn.clone(), built.outputs.clone())
+            .await
+            .map_err(|_| ProgramError::AlreadyReported)?;
+        Ok(built)
     }
 
     async fn declare(&self, scope: &Scope<'_>, index: usize) -> Evaluation<usize> {
         let evaluated = match &self.template.declarations[index].body {
-            Body::Constant(value) => Evaluated { value: value.clone(), ..Evaluated::default() },
+            Body::Constant(value, sources) => {
+                Evaluated { value: value.clone(), sources: Sources::of(sources.clone()) }
+            }
             Body::Variable(value) => scope.evaluate(value).await?,
             Body::Default { value, secret } => {
                 let default = scope.evaluate(value).await?;

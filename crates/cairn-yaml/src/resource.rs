@@ -6,13 +6,13 @@ use cairn_model::{
     Location, PROVIDER_TYPE_PREFIX, PropertyMap, PropertyPath, ResourceRef, Segment, Value,
 };
 use cairn_provider::{
-    Alias, AliasParent, Goal, Invocation, InvocationResult, Outcome, Registered, ResourceOptions,
+    Alias, AliasParent, Goal, Invocation, InvocationResult, Registered, ResourceOptions,
 };
 
 use crate::evaluate::{Evaluated, Evaluation, Scope, Sources, monitor_failure};
 use crate::expr::{Expr, Invoke};
 use crate::options::{self, Options};
-use crate::packages::{ResourceType, STACK_REFERENCE};
+use crate::packages::{ResourceType, STACK_REFERENCE, plugin_for};
 use crate::template::Resource;
 
 impl Scope<'_> {
@@ -30,7 +30,11 @@ impl Scope<'_> {
         for (name, value) in
             others.chain(provider.map(|provider| ("provider", provider))).collect::<Vec<_>>()
         {
-            options::set(&mut options, name, &self.evaluate(value).await?.value, &value.location)?;
+            let evaluated = self.evaluate(value).await?;
+            options::set(&mut options, name, &evaluated.value, &value.location)?;
+            options.dependencies.extend(
+                evaluated.sources.all().into_iter().filter(|_| name == "replacementTrigger"),
+            );
         }
         Ok(options)
     }
@@ -68,7 +72,8 @@ impl Scope<'_> {
         let mut goal = Goal {
             type_token: kind.token.clone(),
             name: resource.name.clone(),
-            custom: true,
+            custom: !kind.schema.is_component,
+            remote: kind.schema.is_component,
             property_dependencies: inputs
                 .keys()
                 .map(|key| (key.clone(), sources.part(key).all().into_iter().collect()))
@@ -76,7 +81,9 @@ impl Scope<'_> {
             inputs,
             options: self.options(&kind.token, &resource.options).await?,
         };
+        goal.options.plugin = plugin_for(&kind.package, goal.options.plugin, at)?;
         apply_schema(kind, &mut goal);
+        self.name_after_component(&mut goal);
         let id = match &resource.id {
             Some(id) => {
                 let id = self.evaluate(id).await?;
@@ -92,14 +99,39 @@ impl Scope<'_> {
             Some(id) => self.monitor.read_resource(goal, id.exposed().scalar_text()).await,
             None => self.monitor.register_resource(goal).await,
         };
-        Ok(self.remember(registered.map_err(|error| monitor_failure(error, at))?))
+        Ok(self.remember(
+            registered.map_err(|error| monitor_failure(error, at))?,
+            !kind.schema.is_component,
+        ))
     }
 
-    fn remember(&self, registered: Registered) -> Evaluated {
+    /// Two instances of a component must not give their children the same names. Pulumi once did,
+    /// so the plain name is an alias unless a sibling now has it.
+    fn name_after_component(&self, goal: &mut Goal) {
+        let Some(siblings) = &self.siblings else { return };
+        let prefixed = format!("{}-{}", self.root.name(), goal.name);
+        let plain = std::mem::replace(&mut goal.name, prefixed);
+        let is_taken = siblings.contains(goal.name.as_str())
+            || plain
+                .strip_prefix(&format!("{}-", self.root.name()))
+                .is_some_and(|rest| siblings.contains(rest));
+        if !is_taken {
+            let (type_token, stack, project) = Default::default();
+            goal.options.aliases.push(Alias::Parts {
+                name: plain,
+                type_token,
+                stack,
+                project,
+                parent: AliasParent::Same,
+            });
+        }
+    }
+
+    fn remember(&self, registered: Registered, custom: bool) -> Evaluated {
         let urn = registered.urn.clone();
         let reference = ResourceRef {
             urn: urn.clone(),
-            id: Some(registered.id.clone()),
+            id: custom.then(|| registered.id.clone()),
             package_version: String::new(),
         };
         self.registered().insert(urn.clone(), Arc::new(registered));
@@ -120,18 +152,17 @@ impl Scope<'_> {
         let ResourceOptions { parent, provider, plugin, dependencies, .. } =
             self.options(&function.token, &invoke.options).await?;
         let secret = arguments.values().any(Value::contains_secrets);
-        let is_waiting = |urn| {
-            self.registered()
-                .get(urn)
-                .is_some_and(|needed| needed.id.is_empty() || needed.outcome == Outcome::Failed)
+        let plugin = plugin_for(&function.package, plugin, at)?;
+        let invocation = Invocation {
+            token: function.token.clone(),
+            arguments,
+            provider,
+            parent,
+            plugin,
+            dependencies: dependencies.clone(),
         };
-        let result = if dependencies.iter().any(is_waiting) {
-            InvocationResult::Unknown
-        } else {
-            let invocation =
-                Invocation { token: function.token.clone(), arguments, provider, parent, plugin };
-            self.monitor.invoke(invocation).await.map_err(|error| monitor_failure(error, at))?
-        };
+        let result =
+            self.monitor.invoke(invocation).await.map_err(|error| monitor_failure(error, at))?;
         let value = match result {
             InvocationResult::Unknown => Value::Unknown,
             InvocationResult::Known(result) if function.returns_single_value() => {
@@ -187,7 +218,7 @@ impl Scope<'_> {
             let read = self.monitor.read_resource(goal, Some(stack.clone())).await;
             references.insert(
                 stack.clone(),
-                self.remember(read.map_err(|error| monitor_failure(error, at))?),
+                self.remember(read.map_err(|error| monitor_failure(error, at))?, true),
             );
         }
         Ok(self.access(

@@ -3,7 +3,7 @@
 use std::sync::{Arc, OnceLock};
 
 use cairn_document::Node;
-use cairn_model::{Diagnostic, Location, PROVIDER_TYPE_PREFIX, nearest, require_pulumi_version};
+use cairn_model::{Location, PROVIDER_TYPE_PREFIX, nearest, require_pulumi_version};
 use cairn_provider::ProgramInfo;
 
 use crate::expr::Expr;
@@ -27,7 +27,8 @@ pub(crate) struct Declaration {
 }
 
 pub(crate) enum Body {
-    Constant(cairn_model::Value),
+    /// With the resources that it came from.
+    Constant(cairn_model::Value, Vec<cairn_model::Urn>),
     Variable(Expr),
     /// A configuration value that the stack does not set.
     Default {
@@ -57,12 +58,19 @@ impl Template {
                 .map_err(|error| error.at(&range.location))?;
         }
         if let Some(components) = root.get("components") {
-            return Err(Diagnostic::unsupported("`components`").at(&components.location));
+            let error = components.location.error("a program cannot use components of its own");
+            return Err(error
+                .help("move them to a PulumiPlugin.yaml, and name its folder under `packages`"));
         }
+        Self::parse_with(root, config::declarations(root, program)?)
+    }
+
+    /// `declarations` are the names that come from outside.
+    pub(crate) fn parse_with(root: &Node, mut declarations: Vec<Declaration>) -> Result<Self> {
         let section = |name: &str| {
             root.get(name).map_or(Ok(&[][..]), |node| node.entries(&format!("`{name}`")))
         };
-        let mut declarations = config::declarations(root, program)?;
+
         let mut declare = |key: &Node, body| {
             declarations.push(Declaration {
                 name: key.key().into(),
@@ -153,7 +161,7 @@ impl Resource {
 impl Declaration {
     pub(crate) fn walk<'a>(&'a self, visit: &mut dyn FnMut(&'a Expr)) {
         match &self.body {
-            Body::Constant(_) => {}
+            Body::Constant(..) => {}
             Body::Variable(value) | Body::Default { value, .. } => value.walk(visit),
             Body::Resource(resource) => {
                 let parts =

@@ -39,6 +39,12 @@ pub(crate) fn read(interactive: bool) -> Result<Environment> {
         backend_url: variable("PULUMI_BACKEND_URL"),
         has_access_token: variable("PULUMI_ACCESS_TOKEN").is_some(),
         ignore_ambient_plugins: is_on("PULUMI_IGNORE_AMBIENT_PLUGINS"),
+        not_on_path: None,
+        running_providers: running_providers()?,
+        variables: std::env::vars_os()
+            .filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)))
+            .collect(),
+        plugin_variables: Default::default(),
         machine: Machine {
             search_path: std::env::split_paths(&std::env::var_os("PATH").unwrap_or_default())
                 .collect(),
@@ -46,6 +52,22 @@ pub(crate) fn read(interactive: bool) -> Result<Environment> {
             uv_environment: variable("UV_PROJECT_ENVIRONMENT").map(PathBuf::from),
         },
         passphrases: Arc::new(UserPassphrase { interactive, typed: OnceLock::new() }),
+    })
+}
+
+fn running_providers() -> Result<Vec<(String, u16)>> {
+    let pair = |text: &str| {
+        text.split_once(':')
+            .and_then(|(name, port)| Some((name.trim().to_owned(), port.trim().parse().ok()?)))
+    };
+    let pairs = variable("PULUMI_DEBUG_PROVIDERS")
+        .map_or(Some(Vec::new()), |list| list.split(',').map(pair).collect());
+    pairs.ok_or_else(|| {
+        Failure::new(
+            Exit::Usage,
+            "PULUMI_DEBUG_PROVIDERS is not valid",
+            "write it as NAME:PORT,NAME:PORT",
+        )
     })
 }
 

@@ -2,41 +2,58 @@
 
 mod config;
 mod context;
+mod import;
 mod login;
 mod operation;
 mod outputs;
+mod provider;
+mod request;
 mod stack;
 mod state;
 
-use cairn_stack::Kind;
-
 use self::context::Context;
-use crate::arguments::{Arguments, Command, Confirmation, Pending};
+use crate::arguments::{Arguments, Command, Confirmation, ProviderCommand};
 use crate::failure::Result;
 use crate::terminal;
 
 pub(crate) async fn run(Arguments { command, global }: Arguments) -> Result {
     let context = Context::new(global)?;
-    let deploy = |kind, confirmation, pending, run| {
-        operation::run(&context, kind, confirmation, pending, run)
-    };
+    let deploy = |request, confirmation, run| operation::run(&context, request, confirmation, run);
     match command {
-        Command::Preview { run } => {
+        Command::Preview { replacement, selection, run } => {
             let confirmation = Confirmation { preview_only: true, ..Confirmation::default() };
-            deploy(Kind::Update, confirmation, Pending::default(), run).await.map(drop)
+            deploy(request::update(replacement, selection), confirmation, run).await.map(drop)
         }
-        Command::Up { confirmation, run } => {
-            deploy(Kind::Update, confirmation, Pending::default(), run).await.map(drop)
+        Command::Up { replacement, selection, confirmation, run } => {
+            deploy(request::update(replacement, selection), confirmation, run).await.map(drop)
         }
-        Command::Refresh { confirmation, pending, run } => {
-            deploy(Kind::Refresh, confirmation, pending, run).await.map(drop)
+        Command::Refresh { confirmation, pending, selection, run } => {
+            deploy(request::refresh(pending, selection)?, confirmation, run).await.map(drop)
         }
-        Command::Destroy { confirmation, remove, run } => {
-            let destroyed = deploy(Kind::Destroy, confirmation, Pending::default(), run).await?;
+        Command::Destroy { confirmation, remove, exclude_protected, selection, run } => {
+            let destroyed =
+                deploy(request::destroy(exclude_protected, selection), confirmation, run).await?;
             if remove && !confirmation.preview_only {
                 context.workspace()?.remove(&destroyed, false, false)?;
             }
             Ok(())
+        }
+        Command::Import { source, yes, skip_preview, preview_only, run } => {
+            let (imports, is_json) = (import::read(&source)?, run.show.format.json);
+            let stack = deploy(
+                request::import(imports.clone()),
+                Confirmation { yes, skip_preview, preview_only },
+                run,
+            )
+            .await?;
+            if preview_only {
+                Ok(())
+            } else {
+                import::show_declarations(&stack, &imports, &source, is_json)
+            }
+        }
+        Command::Provider(ProviderCommand::Serve { name, .. }) => {
+            provider::serve(&context, name).await
         }
         Command::Stack { command: Some(command), .. } => stack::run(&context, command),
         Command::Stack { command: None, show_name, show_urns } => {

@@ -1,12 +1,12 @@
 //! `preview`, `up`, `refresh` and `destroy`: preview, ask, apply.
 
-use cairn_engine::{Ending, Interrupt, PendingCreates, Summary};
+use cairn_engine::{Ending, Interrupt, Summary};
 use cairn_stack::{Kind, Operation, Request, Stack};
 use tokio::signal::unix::{SignalKind, signal};
 
 use super::config::{Assignment, set_all};
 use super::context::{Context, declined};
-use crate::arguments::{Confirmation, Pending, Run};
+use crate::arguments::{Confirmation, Run};
 use crate::display::{Display, Phase, Report};
 use crate::failure::{Exit, Failure, Result};
 use crate::terminal;
@@ -15,11 +15,18 @@ const FIRST_STACK: &str = "dev";
 
 pub(crate) async fn run(
     context: &Context,
-    kind: Kind,
+    request: Request,
     confirmation: Confirmation,
-    pending: Pending,
     mut run: Run,
 ) -> Result<Stack> {
+    if !run.policy_pack.is_empty() {
+        return Err(Failure::new(
+            Exit::Usage,
+            "--policy-pack is not supported by Cairn",
+            "check the policies with `pulumi preview`",
+        ));
+    }
+    let kind = request.kind;
     let Confirmation { yes, skip_preview, preview_only } = confirmation;
     if skip_preview && preview_only {
         return Err(Failure::new(
@@ -45,7 +52,7 @@ pub(crate) async fn run(
         set_all(&stack, &assignments, run.config_path)?;
     }
     let mut operation =
-        Operation::prepare(stack.clone(), request(kind, !preview_only, &pending, &run)?)?;
+        Operation::prepare(stack.clone(), super::request::complete(request, !preview_only, &run))?;
     let interrupt = listen_for_signals()?;
     if !preview_only {
         operation.lock()?.load()?;
@@ -99,39 +106,6 @@ fn choose_stack(context: &Context, may_create: bool, agreed: bool) -> Result<Sta
     }
     context.create_stack(&workspace.parse_name(FIRST_STACK)?, true)?;
     context.stack(None)
-}
-
-fn request(kind: Kind, applies: bool, pending: &Pending, run: &Run) -> Result<Request> {
-    let pending_creates = match (pending.clear_pending_creates, pending.skip_pending_creates) {
-        (true, true) => {
-            return Err(Failure::new(
-                Exit::Usage,
-                "pending creates cannot be both cleared and skipped",
-                "give one of the flags",
-            ));
-        }
-        (true, false) => PendingCreates::Clear,
-        (false, _) => PendingCreates::Keep,
-    };
-    let standard = 4 * std::thread::available_parallelism().map_or(1, usize::from);
-    let parallel =
-        run.parallel.map_or(standard, |parallel| parallel.clamp(1, i32::MAX.into()) as usize);
-    let metadata = [
-        ("exec.kind", Some(run.exec_kind.clone().unwrap_or("cli".into()))),
-        ("exec.agent", run.exec_agent.clone()),
-        ("cairn.version", Some(env!("CARGO_PKG_VERSION").into())),
-    ];
-    let metadata =
-        metadata.into_iter().filter_map(|(key, value)| Some((key.to_owned(), value?))).collect();
-    Ok(Request {
-        kind,
-        applies,
-        parallel,
-        refresh: run.refresh,
-        pending_creates,
-        message: run.message.clone(),
-        metadata,
-    })
 }
 
 fn listen_for_signals() -> Result<Interrupt> {

@@ -39,6 +39,7 @@ pub(crate) fn noun(kind: Kind) -> &'static str {
         Kind::Update => "update",
         Kind::Refresh => "refresh",
         Kind::Destroy => "destroy",
+        Kind::Import => "import",
     }
 }
 

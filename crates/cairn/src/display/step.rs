@@ -36,6 +36,10 @@ pub(crate) fn look(op: Op) -> Look {
         Op::DeleteReplaced => {
             ("--", MAGENTA, ["delete original", "deleting original", "deleted original"])
         }
+        Op::Import => ("=", GREEN, ["import", "importing", "imported"]),
+        Op::ImportReplacement => {
+            ("=>", MAGENTA, ["import replacement", "importing replacement", "imported replacement"])
+        }
         Op::Read => (">", CYAN, ["read", "reading", "read"]),
         Op::Discard => ("<", CYAN, ["discard", "discarding", "discarded"]),
         Op::Refresh => ("~", PLAIN, ["refresh", "refreshing", "refreshed"]),
@@ -70,7 +74,9 @@ pub(crate) fn is_shown(step: &Step, tense: Tense, show: &Show) -> bool {
         _ if step.urn.is_default_provider() => false,
         Op::Same => show.show_sames,
         Op::Refresh => tense == Tense::Running,
-        Op::CreateReplacement => show.show_replacement_steps || tense == Tense::Running,
+        Op::CreateReplacement | Op::ImportReplacement => {
+            show.show_replacement_steps || tense == Tense::Running
+        }
         Op::DeleteReplaced => show.show_replacement_steps || tense != Tense::Planned,
         _ => true,
     }
@@ -114,7 +120,15 @@ pub(crate) fn sides(step: &Step) -> Sides {
             }
         }
     }
-    // Such as the SDKs' `__defaults`, and a dynamic provider's whole code.
+    for hidden in step.new.iter().chain(&step.old).take(1).flat_map(|state| &state.hide_diff) {
+        let path = PropertyPath::lenient(hidden);
+        if !path.restore(&old, &mut new) || step.old.is_none() || step.new.is_none() {
+            [&mut old, &mut new]
+                .into_iter()
+                .for_each(|side| side.retain(|key, _| path.root().is_some_and(|root| root != key)));
+        }
+    }
+    // Notes of providers and of the engine.
     [&mut old, &mut new]
         .into_iter()
         .for_each(|side| side.retain(|key, _| key != "__defaults" && key != "__internal"));
@@ -126,6 +140,9 @@ pub(crate) fn note(step: &Step) -> String {
     let cause = match step.reason {
         Reason::NotReady => "it was left not ready",
         Reason::ProviderReplaced => "its provider changed",
+        Reason::Triggered => "its trigger changed",
+        Reason::ReplacedWith => "a resource that it goes with is replaced",
+        Reason::Requested if step.op == Op::Replace => "as requested",
         Reason::AlreadyDeleted => "the original is deleted",
         Reason::DependencyReplaced => "a dependency is being replaced",
         _ if step.new.is_none()
@@ -147,7 +164,7 @@ pub(crate) fn note(step: &Step) -> String {
     };
     let keys: Vec<_> = Value::changed_keys(&old, &new).map(signed).collect();
     if keys.is_empty() {
-        String::new()
+        step.new.iter().filter(|new| !new.hide_diff.is_empty()).map(|_| "diff hidden").collect()
     } else {
         style::one_line(&format!("diff: {}", keys.join(" ")))
     }

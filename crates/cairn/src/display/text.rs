@@ -65,7 +65,7 @@ fn headline(step: &Step, status: &str, note: &str) -> String {
 fn properties(step: &Step, show: &Show) -> Vec<String> {
     let sides = step::sides(step);
     match step.op {
-        Op::Same | Op::CreateReplacement | Op::DeleteReplaced => Vec::new(),
+        Op::Same | Op::CreateReplacement | Op::ImportReplacement | Op::DeleteReplaced => Vec::new(),
         _ => Differ::new(show).properties(&sides.old, &sides.new, &sides.replacing),
     }
 }
@@ -77,6 +77,7 @@ impl Text {
             (_, Kind::Update) => "Updating".into(),
             (_, Kind::Refresh) => "Refreshing".into(),
             (_, Kind::Destroy) => "Destroying".into(),
+            (_, Kind::Import) => "Importing".into(),
         };
         terminal::show(&bold(&format!("{title} ({}):", phase.stack)));
         Self {
@@ -136,7 +137,8 @@ impl Text {
     }
 
     fn count(&self, op: Op, count: usize) -> String {
-        let (look, is_refresh) = (step::look(op), self.phase.kind == Kind::Refresh);
+        let (look, is_refresh) =
+            (step::look(op), self.phase.kind == Kind::Refresh && op != Op::Import);
         let to = if self.phase.preview && op != Op::Same && !is_refresh { "to " } else { "" };
         let verb = step::verb(
             op,

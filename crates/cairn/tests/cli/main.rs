@@ -3,14 +3,20 @@
 #![cfg(test)]
 
 mod bad_input;
+mod callbacks;
+mod components;
 mod config;
+mod differential;
 mod display;
 mod examples;
+mod full;
 mod interruption;
 mod limits;
+mod operations;
 mod plugins;
 mod pulumi;
 mod runtimes;
 mod sandbox;
+mod serving;
 mod stacks;
 mod yaml;

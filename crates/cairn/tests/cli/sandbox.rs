@@ -165,7 +165,11 @@ impl Sandbox {
     }
 
     pub(crate) fn pulumi(&self, arguments: &str) -> Output {
-        let mut command = self.program(tool("conda/bin/pulumi"));
+        self.pulumi_at(&tool("conda/bin/pulumi"), arguments)
+    }
+
+    pub(crate) fn pulumi_at(&self, binary: &Path, arguments: &str) -> Output {
+        let mut command = self.program(binary);
         command.args(shlex::split(arguments).unwrap()).arg("--non-interactive");
         command
             .env("PULUMI_SKIP_UPDATE_CHECK", "true")
@@ -175,6 +179,13 @@ impl Sandbox {
         Output::of(
             command.env("PULUMI_BACKEND_URL", format!("file://{}", self.outside("home").display())),
         )
+    }
+
+    /// Puts a plugin on `PATH` that has Cairn serve the package.
+    pub(crate) fn serve_through_cairn(&self, package: &str) {
+        let script =
+            format!("exec '{}' provider serve {package} \"$@\"", env!("CARGO_BIN_EXE_cairn"));
+        self.write_script(&format!("../bin/pulumi-resource-{package}"), &script);
     }
 
     #[track_caller]

@@ -1,9 +1,14 @@
 //! The command line. Names and short forms are Pulumi's.
 
+mod operation;
+
 use std::path::PathBuf;
 
-use clap::builder::BoolishValueParser;
 use clap::{Args, Parser, Subcommand, ValueEnum};
+
+pub(crate) use self::operation::{
+    Confirmation, ImportSource, Pending, Replacement, Run, Selection, Show,
+};
 
 /// Deploys infrastructure from Pulumi programs.
 #[derive(Parser)]
@@ -58,11 +63,19 @@ pub(crate) enum Command {
     #[command(alias = "pre")]
     Preview {
         #[command(flatten)]
+        replacement: Replacement,
+        #[command(flatten)]
+        selection: Selection,
+        #[command(flatten)]
         run: Run,
     },
     /// Create, update and delete resources to match the program
     #[command(alias = "update")]
     Up {
+        #[command(flatten)]
+        replacement: Replacement,
+        #[command(flatten)]
+        selection: Selection,
         #[command(flatten)]
         confirmation: Confirmation,
         #[command(flatten)]
@@ -75,6 +88,8 @@ pub(crate) enum Command {
         #[command(flatten)]
         pending: Pending,
         #[command(flatten)]
+        selection: Selection,
+        #[command(flatten)]
         run: Run,
     },
     /// Delete all of the stack's resources
@@ -85,9 +100,32 @@ pub(crate) enum Command {
         /// Remove the stack and its file afterwards
         #[arg(long)]
         remove: bool,
+        /// Spare protected resources, and all that they need
+        #[arg(long)]
+        exclude_protected: bool,
+        #[command(flatten)]
+        selection: Selection,
         #[command(flatten)]
         run: Run,
     },
+    /// Add existing objects to the stack
+    Import {
+        #[command(flatten)]
+        source: ImportSource,
+        #[command(flatten)]
+        yes: Yes,
+        /// Do not preview first
+        #[arg(long)]
+        skip_preview: bool,
+        /// Only preview
+        #[arg(long)]
+        preview_only: bool,
+        #[command(flatten)]
+        run: Run,
+    },
+    /// Work with providers
+    #[command(subcommand)]
+    Provider(ProviderCommand),
     /// Manage stacks; alone, describe the current one
     Stack {
         #[command(subcommand)]
@@ -151,95 +189,6 @@ pub(crate) struct Yes {
     /// Go ahead without asking
     #[arg(long, short)]
     pub yes: bool,
-}
-
-#[derive(Args, Clone, Copy, Default)]
-pub(crate) struct Confirmation {
-    #[command(flatten)]
-    pub yes: Yes,
-    /// Do not preview first
-    #[arg(long, short = 'f')]
-    pub skip_preview: bool,
-    /// Only preview
-    #[arg(long)]
-    pub preview_only: bool,
-}
-
-#[derive(Args, Default)]
-pub(crate) struct Pending {
-    /// Forget creates whose outcome is not known, once you are sure that their objects do not exist
-    #[arg(long)]
-    pub clear_pending_creates: bool,
-    /// Leave such creates pending, which is the default
-    #[arg(long)]
-    pub skip_pending_creates: bool,
-}
-
-#[derive(Args)]
-pub(crate) struct Run {
-    /// The most provider calls to make at once [default: 4 for each CPU]
-    #[arg(
-        long,
-        short,
-        env = "PULUMI_PARALLEL",
-        hide_env = true,
-        allow_negative_numbers = true,
-        value_name = "N"
-    )]
-    pub parallel: Option<i64>,
-    /// Refresh the state first
-    #[arg(long, short, num_args = 0..=1, require_equals = true, default_missing_value = "true",
-        value_parser = BoolishValueParser::new(), hide_possible_values = true, value_name = "BOOL")]
-    pub refresh: Option<bool>,
-    /// Exit with code 7 if any resource would change
-    #[arg(long)]
-    pub expect_no_changes: bool,
-    /// Save this in the stack's configuration first
-    #[arg(long, short, value_name = "KEY=VALUE")]
-    pub config: Vec<String>,
-    /// Read the keys of --config as paths
-    #[arg(long)]
-    pub config_path: bool,
-    /// A note for the stack's history
-    #[arg(long, short, default_value = "", hide_default_value = true)]
-    pub message: String,
-    #[arg(long, hide = true)]
-    pub exec_kind: Option<String>,
-    #[arg(long, hide = true)]
-    pub exec_agent: Option<String>,
-    #[command(flatten)]
-    pub show: Show,
-}
-
-#[derive(Args, Clone, Copy, Default)]
-#[command(next_help_heading = "Display")]
-pub(crate) struct Show {
-    /// Show each property that changes
-    #[arg(long)]
-    pub diff: bool,
-    #[command(flatten)]
-    pub format: Format,
-    /// Show the debug messages of programs and providers
-    #[arg(long, short)]
-    pub debug: bool,
-    /// Show resources that do not change
-    #[arg(long)]
-    pub show_sames: bool,
-    /// Show both halves of each replacement
-    #[arg(long)]
-    pub show_replacement_steps: bool,
-    /// Do not shorten long values
-    #[arg(long)]
-    pub show_full_output: bool,
-    /// Do not show the stack's outputs
-    #[arg(long)]
-    pub suppress_outputs: bool,
-    /// Show steps only when they end
-    #[arg(long)]
-    pub suppress_progress: bool,
-    /// There are no permalinks.
-    #[arg(long, hide = true)]
-    suppress_permalink: bool,
 }
 
 #[derive(Args, Clone, Copy, Default)]
@@ -380,6 +329,17 @@ pub(crate) enum ConfigCommand {
         keys: Vec<String>,
         #[command(flatten)]
         as_path: AsPath,
+    },
+}
+
+#[derive(Subcommand)]
+pub(crate) enum ProviderCommand {
+    /// Serve a provider as a plugin, for Pulumi to use
+    Serve {
+        name: String,
+        /// An engine passes its address, and may pass flags of its own.
+        #[arg(hide = true, allow_hyphen_values = true, trailing_var_arg = true)]
+        engine: Vec<String>,
     },
 }
 

@@ -1,0 +1,208 @@
+//! `import`: what to import, and the declarations to paste afterwards.
+
+use std::collections::HashMap;
+use std::fmt::Write as _;
+use std::path::Path;
+
+use base64::Engine as _;
+use cairn_document::{Document, Node};
+use cairn_engine::{Import, ImportParent};
+use cairn_model::{Diagnostic, ResourceState, Urn, Value, package_of, sealing};
+use cairn_provider::{Package, Parameterization, PluginChoice};
+use cairn_stack::{Secrets, Stack};
+
+use crate::arguments::ImportSource;
+use crate::failure::{Exit, Failure, Result};
+use crate::terminal;
+
+pub(crate) fn read(source: &ImportSource) -> Result<Vec<Import>> {
+    let protect = source.protect.unwrap_or(true);
+    let has_options =
+        source.parent.is_some() || source.provider.is_some() || !source.properties.is_empty();
+    match (&source.resource[..], &source.file) {
+        ([], Some(file)) if !has_options => Ok(read_file(file, protect)?),
+        ([type_token, name, id], None) => Ok(vec![Import {
+            type_token: type_token.clone(),
+            name: name.clone(),
+            id: Some(id.clone()),
+            parent: source.parent.as_deref().map(named_urn).transpose()?.map(ImportParent::InState),
+            provider: source.provider.as_deref().map(named_urn).transpose()?,
+            plugin: PluginChoice::default(),
+            properties: source.properties.clone(),
+            protect,
+        }]),
+        _ => Err(Failure::new(
+            Exit::Usage,
+            "it is not clear what to import",
+            "give either TYPE NAME ID with its options, or --file",
+        )),
+    }
+}
+
+/// Reads `NAME=URN`, or the URN alone.
+fn named_urn(text: &str) -> Result<Urn> {
+    let urn = text.find("urn:pulumi:").map_or(text, |start| &text[start..]);
+    urn.parse().map_err(|error| {
+        Failure::new(Exit::Usage, format!("{error}"), "list URNs with `cairn stack --show-urns`")
+    })
+}
+
+fn read_file(path: &Path, protect: bool) -> std::result::Result<Vec<Import>, Diagnostic> {
+    let document = Document::read(path)?;
+    let root = document.root();
+    root.allow_keys("an import file", &["nameTable", "resources"])?;
+    let resources = root.get("resources").map_or(Ok(&[][..]), |list| list.items("`resources`"))?;
+    let positions: HashMap<_, _> = resources
+        .iter()
+        .enumerate()
+        .filter_map(|(position, node)| Some((node.get("name")?.key(), position)))
+        .collect();
+    let in_table = |name: &Node| {
+        let urn = root.get("nameTable").and_then(|table| table.get(name.key()));
+        let urn = urn.ok_or_else(|| {
+            name.location
+                .error(format!("`nameTable` has no `{}`", name.key()))
+                .help("add its URN there")
+        })?;
+        urn.key().parse::<Urn>().map_err(|error| urn.location.error(error.to_string()))
+    };
+    let import = |node: &Node| {
+        let fields = [
+            "type",
+            "name",
+            "logicalName",
+            "id",
+            "parent",
+            "provider",
+            "version",
+            "pluginDownloadUrl",
+            "properties",
+            "component",
+            "remote",
+            "parameterization",
+        ];
+        node.allow_keys("an import", &fields)?;
+        let text = |key: &str| node.get(key).map(|value| value.key().to_owned());
+        let required = |key: &str| {
+            text(key).filter(|text| !text.is_empty()).ok_or_else(|| {
+                node.location.error(format!("the import has no `{key}`")).help("add it")
+            })
+        };
+        let is_component =
+            node.get("component").map_or(Ok(false), |flag| flag.flag("`component`"))?;
+        let parent = node.get("parent").map(|name| {
+            positions.get(name.key()).map_or_else(
+                || in_table(name).map(ImportParent::InState),
+                |position| Ok(ImportParent::Imported(*position)),
+            )
+        });
+        let plugin = PluginChoice {
+            version: text("version").unwrap_or_default(),
+            download_url: text("pluginDownloadUrl").unwrap_or_default(),
+            parameterized: None,
+        };
+        let type_token = required("type")?;
+        Ok(Import {
+            name: text("logicalName").map_or_else(|| required("name"), Ok)?,
+            id: (!is_component).then(|| required("id")).transpose()?,
+            parent: parent.transpose()?,
+            provider: node.get("provider").map(in_table).transpose()?,
+            plugin: node.get("parameterization").map_or(Ok(plugin.clone()), |given| {
+                parameterized(given, package_of(&type_token), plugin)
+            })?,
+            properties: node
+                .get("properties")
+                .map_or(Ok(&[][..]), |list| list.items("`properties`"))?
+                .iter()
+                .map(|key| key.key().to_owned())
+                .collect(),
+            type_token,
+            protect,
+        })
+    };
+    resources.iter().map(import).collect()
+}
+
+fn parameterized(
+    given: &Node,
+    package: &str,
+    plugin: PluginChoice,
+) -> std::result::Result<PluginChoice, Diagnostic> {
+    given.allow_keys("`parameterization`", &["pluginName", "pluginVersion", "value"])?;
+    let text = |key| given.get(key).map_or("", Node::key).to_owned();
+    let value = base64::engine::general_purpose::STANDARD.decode(text("value")).map_err(|_| {
+        given.location.error("`value` is not Base64").help("copy it from the package's schema")
+    })?;
+    let parameterization = Parameterization {
+        package: Package { name: package.into(), version: plugin.version },
+        value,
+    };
+    Ok(PluginChoice {
+        version: text("pluginVersion"),
+        download_url: plugin.download_url,
+        parameterized: Some((text("pluginName"), parameterization)),
+    })
+}
+
+/// Without a declaration the next `up` would delete what was imported.
+pub(crate) fn show_declarations(
+    stack: &Stack,
+    imports: &[Import],
+    source: &ImportSource,
+    is_json: bool,
+) -> Result {
+    if source.generate_code == Some(false) || (is_json && source.out.is_none()) {
+        return Ok(());
+    }
+    let wanted: std::collections::HashSet<_> = imports
+        .iter()
+        .filter(|import| import.id.is_some())
+        .map(|import| (import.type_token.as_str(), import.name.as_str()))
+        .collect();
+    let state = stack.state(Secrets::Sealed)?.snapshot;
+    let imported = state
+        .resources
+        .iter()
+        .filter(|resource| wanted.contains(&(&resource.type_token, resource.urn.name())));
+    let code = format!(
+        "resources:\n{}",
+        imported.map(|resource| declaration(resource)).collect::<String>()
+    );
+    match &source.out {
+        Some(path) => Ok(cairn_document::write_atomically(path, code.as_bytes(), 0o644)?),
+        None => Ok(terminal::data(format!(
+            "\nDeclare these in the program before the next `up`. In Pulumi YAML:\n\n{code}"
+        ))?),
+    }
+}
+
+fn declaration(resource: &ResourceState) -> String {
+    let quoted = |text: &str| serde_json::json!(text);
+    let name = resource.urn.name();
+    let mut code = format!(
+        "  {}:\n    type: {}\n    properties:\n",
+        quoted(name),
+        quoted(&resource.type_token)
+    );
+    for (key, value) in resource.inputs.iter().filter(|(key, _)| !key.starts_with("__")) {
+        // A secret becomes a reference to configuration, which fails until it is set.
+        let value = match sealing::contains_sealed(value) {
+            true => Value::from(format!("${{{name}-{key}}}")).to_exposed_json(),
+            false => value.to_exposed_json().replace('$', "$$"),
+        };
+        writeln!(code, "      {}: {value}", quoted(&key.replace('$', "$$"))).ok();
+    }
+    let parent = resource.parent.as_ref().filter(|parent| !parent.is_stack());
+    let provider = resource
+        .provider
+        .as_ref()
+        .map(|provider| &provider.urn)
+        .filter(|urn| !urn.is_default_provider());
+    writeln!(code, "    options:\n      protect: {}", resource.protect).ok();
+    for (option, urn) in [("parent", parent), ("provider", provider)] {
+        urn.iter().for_each(|urn| {
+            code.push_str(&format!("      {option}: {}\n", quoted(&format!("${{{}}}", urn.name()))))
+        });
+    }
+    code
+}

@@ -1,0 +1,142 @@
+//! Remote components, from plugins that are source code.
+
+use serde_json::json;
+
+use crate::sandbox::Sandbox;
+
+const USER: &str = "packages:
+  kit: ./kit
+resources:
+  south: {type: 'pulumi:providers:test', properties: {region: south}}
+  base: {type: test:Thing}
+  one:
+    type: kit:Pair
+    properties: {label: '${base.address}'}
+    options: {providers: ['${south}'], protect: '${protect}'}
+  user: {type: test:Thing, properties: {value: '${one.address}'}}
+outputs:
+  address: ${one.address}
+";
+
+/// The component `Pair` has a child that takes `label`, and gives that child's address.
+fn assert_pair_works(sandbox: &Sandbox) {
+    sandbox.cairn("up --yes --config protect=true").ok();
+    let (child, user) = (sandbox.entry("one-left"), sandbox.entry("user"));
+    assert_eq!(
+        (&child["inputs"]["value"], &child["outputs"]["region"], &child["protect"]),
+        (&json!("base-1"), &json!("south"), &json!(true))
+    );
+    assert_eq!(child["propertyDependencies"]["value"], json!([sandbox.entry("base")["urn"]]));
+    assert!(user["dependencies"].as_array().unwrap().contains(&child["urn"]));
+    assert_eq!(sandbox.outputs()["address"], "one-left-1");
+    sandbox.cairn("up --skip-preview --config protect=false --expect-no-changes").ok();
+    sandbox.cairn("destroy --yes").ok();
+    assert_eq!(sandbox.calls()[3..], ["delete user-1", "delete one-left-1", "delete base-1"]);
+}
+
+const YAML_KIT: &str = "name: kit
+runtime: yaml
+components:
+  Pair:
+    inputs:
+      label: {type: string}
+      size: {type: integer, default: 2}
+    resources:
+      left: {type: test:Thing, properties: {value: '${label}', size: '${size}'}}
+    outputs:
+      address: ${left.address}
+";
+
+#[test]
+fn a_component_in_yaml() {
+    let sandbox = Sandbox::yaml(USER);
+    sandbox.write("kit/PulumiPlugin.yaml", YAML_KIT);
+    assert_pair_works(&sandbox);
+    sandbox.write("kit/PulumiPlugin.yaml", YAML_KIT.replace("${left.address}", "${left.adress}"));
+    sandbox.cairn("preview").refuses("PulumiPlugin.yaml:11:16");
+}
+
+#[test]
+fn a_component_in_python() {
+    let sandbox = Sandbox::yaml(USER);
+    sandbox.write("kit/PulumiPlugin.yaml", "runtime: python");
+    let source = r#"
+from typing import TypedDict
+import pulumi
+from pulumi.provider.experimental import component_provider_host
+from things import Thing
+class PairArgs(TypedDict):
+    label: pulumi.Input[str]
+class Pair(pulumi.ComponentResource):
+    address: pulumi.Output[str]
+    def __init__(self, name: str, args: PairArgs, opts: pulumi.ResourceOptions):
+        super().__init__("kit:index:Pair", name, {}, opts)
+        self.address = Thing(f"{name}-left", pulumi.ResourceOptions(parent=self), value=args["label"]).address
+component_provider_host(name="kit", components=[Pair])
+"#;
+    sandbox.write("kit/__main__.py", source);
+    assert_pair_works(&sandbox);
+}
+
+const NODE_KIT: &str = r#"
+const pulumi = require("@pulumi/pulumi");
+const text = {type: "string"};
+const pair = {isComponent: true, inputProperties: {label: text}, properties: {address: text}};
+pulumi.provider.main({
+  version: "1.0.0",
+  schema: JSON.stringify({name: "kit", resources: {"kit:index:Pair": pair}}),
+  async construct(name, type, inputs, options) {
+    const parent = new pulumi.ComponentResource(type, name, {}, options);
+    const left = new pulumi.CustomResource("test:index/thing:Thing", `${name}-left`, {value: inputs.label, address: undefined}, {parent});
+    return {urn: parent.urn, state: {address: left.address}};
+  },
+  async call(token, inputs) {
+    return {outputs: {said: pulumi.interpolate`${inputs.word} from ${inputs.__self__.split("::").pop()}`}};
+  },
+}, process.argv.slice(2));
+"#;
+
+fn add_node_kit(sandbox: &Sandbox) {
+    sandbox.write("kit/PulumiPlugin.yaml", "runtime: nodejs");
+    sandbox.write("kit/package.json", r#"{"name": "kit"}"#);
+    sandbox.write("kit/index.js", NODE_KIT);
+}
+
+#[test]
+fn a_component_in_node() {
+    let sandbox = Sandbox::yaml(USER);
+    add_node_kit(&sandbox);
+    assert_pair_works(&sandbox);
+}
+
+const CALLER: &str = r#"
+def sized(args):
+    return pulumi.ResourceTransformResult({**args.props, "size": 7}, args.opts) if args.custom else None
+base = Thing("base")
+one = pulumi.ComponentResource("kit:index:Pair", "one", {"label": pulumi.Output.secret(base.address), "address": None}, Options(transforms=[sized]), remote=True)
+"#;
+
+#[test]
+fn a_method_is_called_and_transforms_and_secrets_reach_the_children() {
+    let sandbox = Sandbox::project("runtime: python\npackages: {kit: ./kit}\n");
+    add_node_kit(&sandbox);
+    let call = "said = pulumi.runtime.call('kit:index:Pair/say', {'__self__': one, 'word': base.address}, one)['said']\nThing('user', value=said)";
+    sandbox.set_python(&format!("{CALLER}{call}"));
+    sandbox.cairn("up --yes").ok();
+    let (child, user) = (sandbox.entry("one-left"), sandbox.entry("user"));
+    assert!(child["inputs"]["size"] == 7 && child["inputs"]["value"]["ciphertext"].is_string());
+    assert_eq!(user["inputs"]["value"], "base-1 from one");
+    assert!(user["dependencies"].as_array().unwrap().contains(&sandbox.entry("base")["urn"]));
+}
+
+#[test]
+fn pulumi_builds_a_yaml_component_that_cairn_serves() {
+    let sandbox = Sandbox::python(
+        "pulumi.export('address', pulumi.ComponentResource('kit:index:Pair', 'one', {'label': Thing('base').address, 'address': None}, remote=True).address)",
+    );
+    sandbox.write("../home/.pulumi/plugins/resource-kit-v1.0.0/PulumiPlugin.yaml", YAML_KIT);
+    sandbox.serve_through_cairn("kit");
+    sandbox.pulumi("up --yes").ok();
+    assert_eq!(sandbox.outputs()["address"], "one-left-1");
+    assert_eq!(sandbox.entry("one-left")["dependencies"], json!([sandbox.entry("base")["urn"]]));
+}
