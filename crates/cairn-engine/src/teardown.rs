@@ -41,7 +41,7 @@ impl Run {
         let positions =
             doomed.iter().enumerate().map(|(at, doomed)| (doomed.held.entry, at)).collect();
         let mut nodes = graph(&self.ledger(), &doomed, &positions);
-        order_twins(&mut nodes, &doomed, |state| self.has_telling_id(state));
+        order_twins(&mut nodes, &doomed, self);
         Teardown { run: self, doomed, positions, nodes, remains }.run().await
     }
 }
@@ -99,6 +99,7 @@ impl Teardown<'_> {
             && !state.pending_replacement
             && !state.retain_on_delete
             && !state.urn.is_provider()
+            && !self.nodes[at].yields
             && self.nodes[at].carrier.is_none();
         if owns_object {
             self.run.refuse_shared_object(state, |entry| self.positions.contains_key(&entry))?;

@@ -2,9 +2,8 @@
 
 use std::collections::{HashMap, HashSet};
 
-use cairn_model::ResourceState;
-
 use crate::ledger::{Held, Ledger};
+use crate::run::Run;
 use crate::teardown::Doomed;
 
 /// A doomed entry's place in the set. Numbers are positions in the set.
@@ -18,6 +17,8 @@ pub(crate) struct Node {
     pub riders: Vec<usize>,
     /// A rider stays in the state until its carrier is gone, and so must all that it refers to.
     pub lingers: bool,
+    /// Another entry deletes the same object later.
+    pub yields: bool,
 }
 
 pub(crate) fn graph(
@@ -60,29 +61,32 @@ pub(crate) fn graph(
     nodes
 }
 
-/// Two entries for one object each delete it, so each waits for the other's dependents too.
-pub(crate) fn order_twins(
-    nodes: &mut [Node],
-    doomed: &[Doomed],
-    has_telling_id: impl Fn(&ResourceState) -> bool,
-) {
+/// Two entries for one object each delete it, so each waits for the other's dependents too. One that
+/// cannot wait leaves the delete to the other.
+pub(crate) fn order_twins(nodes: &mut [Node], doomed: &[Doomed], run: &Run) {
+    let state = |at: usize| &*doomed[at].held.state;
+    let object = |at: usize| (&state(at).type_token, &state(at).id);
     let mut by_object: HashMap<_, Vec<usize>> = HashMap::new();
-    let object = |at: usize| (&doomed[at].held.state.type_token, &doomed[at].held.state.id);
-    for at in (0..doomed.len())
-        .filter(|at| doomed[*at].held.state.custom && has_telling_id(&doomed[*at].held.state))
-    {
+    for at in (0..doomed.len()).filter(|at| state(*at).custom && run.has_telling_id(state(*at))) {
         by_object.entry(object(at)).or_default().push(at);
     }
     for user in 0..nodes.len() {
-        let needs = &nodes[user].needs;
-        let twins = needs
-            .iter()
-            .flat_map(|needed| by_object.get(&object(*needed)).filter(|twins| twins.len() > 1))
-            .flatten();
-        for twin in twins.copied().filter(|twin| !needs.contains(twin)).collect::<HashSet<_>>() {
-            if !reaches(nodes, twin, user) {
-                nodes[user].needs.push(twin);
-                nodes[twin].waiting_for += 1;
+        for needed in nodes[user].needs.clone() {
+            for &twin in by_object
+                .get(&object(needed))
+                .into_iter()
+                .flatten()
+                .filter(|twin| ![needed, user].contains(twin))
+            {
+                if !reaches(nodes, twin, user) {
+                    nodes[user].needs.push(twin);
+                    nodes[twin].waiting_for += 1;
+                } else if run.same_account(state(twin), state(needed))
+                    || !state(twin).import_id.is_empty()
+                        && state(twin).import_id == state(needed).import_id
+                {
+                    nodes[twin].yields = true;
+                }
             }
         }
     }

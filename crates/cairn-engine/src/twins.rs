@@ -1,6 +1,6 @@
 //! Two entries that stand for one object.
 
-use cairn_model::{Diagnostic, ProviderRef, ResourceState, Value, package_of};
+use cairn_model::{Diagnostic, ResourceState, Value, package_of};
 
 use crate::failure::Attempt;
 use crate::ledger::Status;
@@ -30,10 +30,12 @@ impl Run {
         let others = ledger.with_id(&doomed.id).iter().filter(|entry| !is_doomed(**entry));
         let twin = others.map(|entry| &ledger.entries[*entry]).find(|other| {
             let state = &other.state;
+            // To import an ID is to say that its object exists already, whoever made it.
+            let was_imported = !state.import_id.is_empty() || !doomed.import_id.is_empty();
             other.status != Status::Gone
                 && state.type_token == doomed.type_token
                 && !(state.external || state.delete || state.pending_replacement)
-                && self.same_account(doomed.provider.as_ref(), state.provider.as_ref())
+                && (was_imported || self.same_account(doomed, state))
         });
         let Some(twin) = twin else { return Ok(()) };
         let message = format!(
@@ -49,8 +51,9 @@ impl Run {
         Err(Diagnostic::error(message).help(help).into())
     }
 
-    fn same_account(&self, a: Option<&ProviderRef>, b: Option<&ProviderRef>) -> bool {
-        let slot = |reference: Option<&ProviderRef>| self.providers.slot(reference?).ok();
+    /// Whether their providers have the same configuration.
+    pub(crate) fn same_account(&self, a: &ResourceState, b: &ResourceState) -> bool {
+        let slot = |state: &ResourceState| self.providers.slot(state.provider.as_ref()?).ok();
         let (Some(a), Some(b)) = (slot(a), slot(b)) else { return true };
         Value::changed_keys(&a.state.inputs, &b.state.inputs)
             .all(|key| key == "version" || key == INTERNAL)

@@ -13,11 +13,16 @@ use crate::world::{KEEP, Ran, World, named};
 
 const USUAL_SEEDS: &str = "0..400";
 
+/// Rare histories: imported pending creates, two entries for one object, a journal that fails late.
+const ONCE_FAILED: [u64; 7] = [2485, 6223, 9139, 11479, 38779, 65792, 90473];
+
 #[test]
 fn any_history_keeps_the_invariants_and_then_converges() {
     let seeds = std::env::var("CAIRN_CASES").unwrap_or(USUAL_SEEDS.into());
     let (from, to) = seeds.split_once("..").unwrap();
-    for seed in from.parse().unwrap()..to.parse().unwrap() {
+    for seed in (from.parse().unwrap()..to.parse().unwrap())
+        .chain(ONCE_FAILED.into_iter().filter(|_| seeds == USUAL_SEEDS))
+    {
         let mut case =
             Case { generator: Generator::new(seed), world: World::new(), story: Vec::new() };
         let outcome = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| case.play()));

@@ -185,3 +185,13 @@ fn a_stack_name_cannot_leave_its_folder() {
     }
     assert_eq!(StackName::parse("organization/app/dev", None).unwrap(), name());
 }
+
+/// The files are those of a run that was killed, and must open in every later release.
+#[test]
+fn a_journal_of_format_1_is_folded() {
+    let fixture = Fixture::new();
+    fs::write(fixture.checkpoint(), include_bytes!("format-1/dev.json")).unwrap();
+    fs::write(fixture.path("journals/app/dev.journal"), include_bytes!("format-1/dev.journal"))
+        .unwrap();
+    assert_eq!(names(&fixture.load().unwrap()), (vec!["app-dev", "default", "r0"], vec!["r1"]));
+}

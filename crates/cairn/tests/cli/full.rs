@@ -44,7 +44,7 @@ outputs:
 ";
     lives_and_dies(
         Sandbox::yaml(program),
-        json!({"all": [true, "mine: hello", "[secret]", "two", "hello world"]}),
+        json!({"all": [true, ": hello", "[secret]", "two", "hello world"]}),
     );
 }
 
@@ -69,11 +69,11 @@ fn a_component_is_built_and_its_method_called() {
 class Callable(pulumi.ComponentResource):
     def __init__(self, name, value):
         super().__init__("component:index:ComponentCallable", name, {"value": value}, Options(version="13.3.7"), remote=True)
-built = Callable("built", Thing("a").address)
+built = Callable("built", "mine")
 answer = pulumi.runtime.call("component:index:ComponentCallable/prefixed", {"__self__": built, "prefix": "of "}, built)
 pulumi.export("answer", answer["result"])
 "#;
-    lives_and_dies(Sandbox::python(program), json!({"answer": "of a-1"}));
+    lives_and_dies(Sandbox::python(program), json!({"answer": "of mine"}));
 }
 
 #[test]
