@@ -26,6 +26,10 @@ fn hash_value(value: &mut Value, folder: &Path) -> io::Result<()> {
     match value {
         Value::Asset(asset) => hash_asset(asset, folder),
         Value::Archive(archive) => hash_archive(archive, folder),
+        // The cause would name the path or the host.
+        Value::Secret(secret) => {
+            hash_value(secret.expose_mut(), folder).map_err(|error| error.kind().into())
+        }
         other => other.children_mut().try_for_each(|child| hash_value(child, folder)),
     }
 }

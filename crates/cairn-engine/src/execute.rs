@@ -5,7 +5,7 @@ use std::sync::Arc;
 use cairn_model::journal::{Change, Record};
 use cairn_model::{Diagnostic, OperationKind, PendingOperation, ResourceState, tagged};
 use cairn_model::{Moment, Value};
-use cairn_provider::{CreateRequest, HookEvent, Object, ProviderError, UpdateRequest};
+use cairn_provider::{CreateRequest, HookEvent, Object, ProviderError, ReadRequest, UpdateRequest};
 
 use crate::failure::{Attempt, Halt, SETTLE_CREATE};
 use crate::ledger::{Held, Status};
@@ -13,7 +13,7 @@ use crate::plan::{Action, Plan};
 use crate::providers::configuration;
 use crate::register::{Manager, diff_request};
 use crate::run::Run;
-use crate::{Op, Step, secrecy};
+use crate::{Op, Reporter, Step, secrecy};
 
 /// A provider call whose intent is durable. Its result must be committed with [`Intent::end`].
 pub(crate) struct Intent(usize);
@@ -70,11 +70,12 @@ impl Run {
             }
             _ => {}
         }
+        let shown_old = old.as_ref().map(|old| self.hide_new_secrets(&old.state, &mut new));
         let step = |op, new: &ResourceState| Step {
             op,
             reason,
             urn: new.urn.clone(),
-            old: old.as_ref().map(|old| old.state.clone()),
+            old: shown_old.clone(),
             new: Some(Arc::new(new.clone())),
             diff: diff.clone(),
         };
@@ -112,6 +113,38 @@ impl Run {
         Ok(current)
     }
 
+    /// Marks what `new` took over in the clear from a value that is now secret, and returns `old`
+    /// as it may be shown.
+    fn hide_new_secrets(
+        &self,
+        old: &Arc<ResourceState>,
+        new: &mut ResourceState,
+    ) -> Arc<ResourceState> {
+        let (secrets, newly_known) =
+            (secrecy::newly_secret(&old.inputs, &new.inputs), Reporter::new(false, drop));
+        if !secrets.is_empty() {
+            let message =
+                "an input is now secret, but the stack's history still holds its clear text";
+            self.tell(Diagnostic::warning(message).help("rotate that value").about(&new.urn));
+            newly_known.conceal(secrets);
+        } else if !new.urn.is_stack() {
+            return old.clone();
+        }
+        // The stack has no inputs; its outputs come from anywhere.
+        let known = if new.urn.is_stack() { &self.reporter } else { &newly_known };
+        let mut shown = (**old).clone();
+        secrecy::carry(&new.inputs, &mut shown.inputs);
+        secrecy::mark_outputs(&mut shown);
+        secrecy::mark_outputs(new);
+        for output in shown.outputs.values_mut() {
+            secrecy::mark_quotations(output, known);
+        }
+        for output in new.outputs.values_mut() {
+            secrecy::mark_quotations(output, known);
+        }
+        Arc::new(shown)
+    }
+
     /// Runs a create, or an update of `old`, between its hooks.
     async fn hooked<F: Future<Output = Attempt<Held>>>(
         &self,
@@ -138,12 +171,7 @@ impl Run {
         if let Manager::Itself(_) = manager {
             new.outputs = configuration(&new.inputs);
         }
-        secrecy::mark_outputs(&mut new);
-        if secrecy::became_secret(&old.state.inputs, &new.inputs) {
-            let message =
-                "an input is now secret, but the stack's history still holds its clear text";
-            self.tell(Diagnostic::warning(message).help("rotate that value").about(&new.urn));
-        }
+
         self.record(Vec::new(), Predecessor::Continued(old), new).await
     }
 
@@ -200,15 +228,34 @@ impl Run {
             }
         };
         let event = HookEvent { old: None, new: Some(&new), is_done: false };
-        let answer =
-            self.with_retries(OperationKind::Creating, event, create).await.and_then(|object| {
-                if object.id.is_empty() && !self.preview() {
-                    return Err(ProviderError::Lost(
-                        "the provider returned no ID from Create".into(),
-                    ));
-                }
-                Ok(object)
-            });
+        let (answer, _turn) = loop {
+            let began = self.turns.tick();
+            let answer = self.with_retries(OperationKind::Creating, event, &create).await;
+            let Ok(object) = &answer else { break (answer, None) };
+            if object.id.is_empty() && !self.preview() {
+                break (
+                    Err(ProviderError::Lost("the provider returned no ID from Create".into())),
+                    None,
+                );
+            }
+            // A delete-before-replace of another entry may have taken the object meanwhile.
+            let mut turn = self.take_turn(&new.type_token, &object.id).await;
+            if turn.take().is_none_or(|deletion| deletion.tick < began) {
+                break (answer, Some(turn));
+            }
+            let read = ReadRequest {
+                urn: new.urn.clone(),
+                id: object.id.clone(),
+                inputs: new.inputs.clone(),
+                outputs: object.outputs.clone(),
+                timeout: 0.0,
+            };
+            match provider.read(read).await {
+                Ok(Some(_)) => break (answer, Some(turn)),
+                Ok(None) => {}
+                Err(error) => break (Err(ProviderError::Lost(error.to_string())), None),
+            }
+        };
         self.conclude(intent, OperationKind::Creating, answer, predecessor, new).await
     }
 
@@ -310,6 +357,7 @@ impl Run {
         match (error, kind) {
             (ProviderError::Lost(_), _) if self.preview() => failure.into(),
             (ProviderError::Lost(_), OperationKind::Creating) => {
+                self.ledger().unsettled_types.insert(state.type_token.clone());
                 failure.help(format!("the create may have happened: {SETTLE_CREATE}")).into()
             }
             (ProviderError::Lost(_), _) => {

@@ -86,6 +86,8 @@ pub(crate) struct Ledger {
     pub needed_by: HashMap<Urn, Vec<Urn>>,
     /// The provider that built each remote component.
     pub builders: HashMap<Urn, ProviderRef>,
+    /// The types of declared resources whose create may have made an object of unknown ID.
+    pub unsettled_types: HashSet<String>,
     /// Base entries by URN, in order. At most one is not marked for deletion.
     by_urn: HashMap<Urn, Vec<usize>>,
     /// Base entries by the URN of each resource and provider that they refer to.
@@ -108,6 +110,7 @@ impl Ledger {
             declarations: HashMap::new(),
             needed_by: HashMap::new(),
             builders: HashMap::new(),
+            unsettled_types: HashSet::new(),
             by_urn: HashMap::new(),
             dependents: HashMap::new(),
             by_id: HashMap::new(),

@@ -166,7 +166,8 @@ impl Run {
             }
         }
         match self.store_outputs(&urn, outputs).await {
-            Ok((old, new)) => {
+            Ok((mut old, new)) => {
+                secrecy::carry(&new, &mut old);
                 self.summary().other_changes |= Value::changed_keys(&old, &new).next().is_some();
                 self.reporter.send(Event::StackOutputs { old, new });
             }

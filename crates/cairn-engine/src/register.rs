@@ -160,10 +160,11 @@ impl Run {
                 .into());
         }
         let heritage = self.heritage(&new.urn).unwrap_or_default();
-        let ledger = self.ledger();
+        let mut ledger = self.ledger();
         let old_name = old.map(|old| &old.urn);
         let mut names = [&new.urn].into_iter().chain(old_name).chain(&heritage.aliases);
         if names.any(|urn| ledger.has_pending_create(urn)) {
+            ledger.unsettled_types.insert(new.type_token.clone());
             let message = "it was not created, because an interrupted run may have created it";
             return Err(Halt::Blocked(Box::new(Diagnostic::error(message).help(SETTLE_CREATE))));
         }
@@ -238,15 +239,11 @@ impl Run {
         new: &ResourceState,
     ) -> Attempt<Diff> {
         let _permit = self.permit().await?;
-        let mut request = diff_request(old, new);
+
         let answer = match manager {
             Manager::Nobody => return Ok(Diff::default()),
-            Manager::Provider(provider) => provider.diff(request).await,
-            Manager::Itself(provider) => {
-                request.old_inputs.remove(INTERNAL);
-                request.inputs.remove(INTERNAL);
-                provider.diff_config(request).await
-            }
+            Manager::Provider(provider) => provider.diff(diff_request(old, new)).await,
+            Manager::Itself(provider) => provider.diff_config(config_diff_request(old, new)).await,
         };
         Ok(answer.map_err(|error| self.provider_failure(&new.urn, &error))?)
     }
@@ -276,6 +273,11 @@ fn refuse_replacing_import(plan: &Plan) -> Attempt {
     Err(refusal
         .help("make the inputs match the object or, once it is imported, remove the option")
         .into())
+}
+
+pub(crate) fn config_diff_request(old: &ResourceState, new: &ResourceState) -> DiffRequest {
+    let (old_inputs, inputs) = (configuration(&old.inputs), configuration(&new.inputs));
+    DiffRequest { old_inputs, inputs, ..diff_request(old, new) }
 }
 
 pub(crate) fn diff_request(old: &ResourceState, new: &ResourceState) -> DiffRequest {

@@ -5,6 +5,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use cairn_model::{Diagnostic, Severity, Urn, Value};
 use cairn_provider::Logger;
+use serde_json::Value as Json;
 
 use crate::Event;
 
@@ -29,7 +30,7 @@ impl Reporter {
         (self.sink)(event);
     }
 
-    /// Masks, from now on, the strings inside the secrets among `values`.
+    /// Masks, from now on, the strings and keys inside the secrets among `values`.
     pub fn conceal<'a>(&self, values: impl IntoIterator<Item = &'a Value>) {
         values.into_iter().for_each(|value| self.learn(value, false));
     }
@@ -38,20 +39,40 @@ impl Reporter {
         match value {
             Value::Secret(inner) => self.learn(inner.expose(), true),
             Value::Array(items) => items.iter().for_each(|item| self.learn(item, secret)),
-            Value::Object(members) => members.values().for_each(|item| self.learn(item, secret)),
+            Value::Object(members) => {
+                members.keys().filter(|_| secret).for_each(|key| self.learn_text(key));
+                members.values().for_each(|item| self.learn(item, secret));
+            }
             Value::String(text) if secret => {
-                let mut secrets = self.secrets.lock().unwrap_or_else(PoisonError::into_inner);
-                // Output arrives line by line, and often quoted.
-                for mut line in text.lines().map(str::trim) {
-                    while line.len() >= SHORTEST_MASKED {
-                        let (piece, rest) = line.split_at(line.floor_char_boundary(PIECE_CHARS));
-                        secrets.insert(piece.replace('\\', "\\\\").replace('"', "\\\""));
-                        secrets.insert(piece.to_owned());
-                        line = rest;
-                    }
+                self.learn_text(text);
+                // A secret object in the configuration is one text, which programs take apart.
+                if text.trim_start().starts_with(['{', '[']) {
+                    serde_json::from_str(text).iter().for_each(|json| self.learn_json(json));
                 }
             }
             _ => {}
+        }
+    }
+
+    fn learn_json(&self, json: &Json) {
+        match json {
+            Json::String(text) => self.learn_text(text),
+            Json::Array(items) => items.iter().for_each(|item| self.learn_json(item)),
+            Json::Object(members) => members.values().for_each(|item| self.learn_json(item)),
+            _ => {}
+        }
+    }
+
+    fn learn_text(&self, text: &str) {
+        let mut secrets = self.secrets.lock().unwrap_or_else(PoisonError::into_inner);
+        // Output arrives line by line, and often quoted.
+        for mut line in text.lines().map(str::trim) {
+            while line.len() >= SHORTEST_MASKED {
+                let (piece, rest) = line.split_at(line.floor_char_boundary(PIECE_CHARS));
+                secrets.insert(piece.replace('\\', "\\\\").replace('"', "\\\""));
+                secrets.insert(piece.to_owned());
+                line = rest;
+            }
         }
     }
 
@@ -98,6 +119,14 @@ impl Logger for Reporter {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn keys_of_a_secret_map_and_values_of_secret_json_are_masked() {
+        let reporter = Reporter::new(false, |_| {});
+        let map = Value::Object([("hidden-key".into(), 1.0.into())].into());
+        reporter.conceal(&[map, r#"{"login": ["pw123456"]}"#.into()].map(Value::into_secret));
+        assert_eq!(reporter.redact("hidden-key login pw123456"), "[secret] login [secret]");
+    }
 
     #[test]
     fn overlapping_quoted_and_multi_line_secrets_are_masked() {

@@ -14,6 +14,7 @@ use crate::callbacks::Callbacks;
 use crate::failure::{Attempt, Halt};
 use crate::ledger::Ledger;
 use crate::providers::Providers;
+use crate::twins::Turns;
 use crate::{
     Deployment, Ending, Event, Host, Interrupt, Journal, Reporter, Settings, Step, Summary,
 };
@@ -42,6 +43,7 @@ pub(crate) struct Run {
     pub reporter: Arc<Reporter>,
     pub journal: Arc<dyn Journal>,
     pub providers: Providers,
+    pub turns: Turns,
     /// Cancelled when no further step may start.
     pub stop: CancellationToken,
     /// The stack's outputs wait here until it is known how the program ended.
@@ -79,6 +81,7 @@ impl Run {
             reporter: reporter.clone(),
             journal: journal.clone(),
             providers: Providers::new(base),
+            turns: Turns::default(),
             stop: interrupt.finish.child_token(),
             exports: Mutex::default(),
             interrupt: interrupt.clone(),

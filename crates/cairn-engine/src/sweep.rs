@@ -64,6 +64,15 @@ impl Run {
                     );
                     verdicts.notes.push(note.about(&state.urn));
                 }
+                (Some(_), None)
+                    if ledger.unsettled_types.contains(&state.type_token)
+                        && self.has_telling_id(state) =>
+                {
+                    let note = Diagnostic::warning(
+                        "it is kept, because a create whose outcome is unknown may stand for the same object",
+                    );
+                    verdicts.notes.push(note.about(&state.urn));
+                }
                 (Some(reason), None) => {
                     verdicts.doomed.push(Doomed { held: ledger.held(number), reason });
                     continue;

@@ -12,6 +12,7 @@ use crate::failure::{Attempt, Halt};
 use crate::ledger::Held;
 use crate::run::Run;
 use crate::teardown_order::{Node, graph, order_twins};
+use crate::twins::Deletion;
 use crate::{Op, Reason, Step};
 
 pub(crate) struct Doomed {
@@ -101,14 +102,20 @@ impl Teardown<'_> {
             && !state.urn.is_provider()
             && !self.nodes[at].yields
             && self.nodes[at].carrier.is_none();
-        if owns_object {
-            self.run.refuse_shared_object(state, |entry| self.positions.contains_key(&entry))?;
-        }
+
         let provider = match owns_object && !self.run.preview() {
             true => self.run.provider_of(state).await?,
             false => None,
         };
         let _permit = self.run.permit().await?;
+        let mut last_delete = self.run.take_turn(&state.type_token, &state.id).await;
+        if owns_object {
+            let is_doomed = |entry| self.positions.contains_key(&entry);
+            self.run.refuse_shared_object(state, is_doomed).await?;
+        }
+        let is_gone =
+            last_delete.as_ref().is_some_and(|last| self.run.is_one_object(&last.entry, state));
+        let provider = provider.filter(|_| !is_gone);
         let work = async {
             let event = HookEvent {
                 old: Some(state.as_ref()).filter(|_| !state.pending_replacement),
@@ -135,6 +142,7 @@ impl Teardown<'_> {
                         .abandon(intent, OperationKind::Deleting, state, &error)
                         .await);
                 }
+                *last_delete = Some(Deletion { entry: state.clone(), tick: self.run.turns.tick() });
                 record.push(intent.end());
             }
             if self.nodes[at].carrier.is_none() {
@@ -143,6 +151,7 @@ impl Teardown<'_> {
             if !record.is_empty() {
                 self.run.commit(record).await?;
             }
+            drop(last_delete);
             self.run.run_hooks(Moment::AfterDelete, event).await
         };
         match step {

@@ -81,7 +81,7 @@ pub(crate) fn order_twins(nodes: &mut [Node], doomed: &[Doomed], run: &Run) {
                 if !reaches(nodes, twin, user) {
                     nodes[user].needs.push(twin);
                     nodes[twin].waiting_for += 1;
-                } else if run.same_account(state(twin), state(needed))
+                } else if run.same_configuration(state(twin), state(needed))
                     || !state(twin).import_id.is_empty()
                         && state(twin).import_id == state(needed).import_id
                 {

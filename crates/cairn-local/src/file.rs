@@ -9,7 +9,7 @@ use cairn_provider::Object;
 
 use crate::inputs::{Checker, text};
 
-pub(crate) fn check(checker: &mut Checker) {
+pub(crate) fn check(checker: &mut Checker, old: &PropertyMap) {
     if checker.is_secret("path") {
         checker.fail("path", "it cannot be secret, because it is the file's ID".into());
     }
@@ -17,7 +17,10 @@ pub(crate) fn check(checker: &mut Checker) {
         path.scalar_text().filter(|path| Path::new(path).file_name().is_some()).map(Value::from)
     });
     checker.string("content", Some("".into()));
-    let default = if checker.is_secret("content") { "0600" } else { "0644" };
+    // Marking the same content secret is no change to the file.
+    let was_public =
+        text(old, "mode") == Some("0644") && text(old, "content") == checker.text("content");
+    let default = if checker.is_secret("content") && !was_public { "0600" } else { "0644" };
     // 644 and 0o644 are both numbers, and neither reading is safe for the other.
     checker.property(
         "mode",
@@ -32,7 +35,9 @@ pub(crate) fn check(checker: &mut Checker) {
 
 /// The same for every spelling of the path, and relative if the file is inside `folder`.
 pub(crate) fn id(folder: &Path, inputs: &PropertyMap) -> String {
-    let path = resolve(&folder.join(text(inputs, "path").unwrap_or_default()));
+    let path = folder.join(text(inputs, "path").unwrap_or_default());
+    // A link in the file's own place is replaced, because what it leads to is not ours.
+    let path = resolve(path.parent().unwrap_or(folder)).join(path.file_name().unwrap_or_default());
     path.strip_prefix(resolve(folder)).unwrap_or(&path).to_string_lossy().into_owned()
 }
 
@@ -49,9 +54,8 @@ fn resolve(path: &Path) -> PathBuf {
     resolved
 }
 
-pub(crate) fn is_same_file(folder: &Path, old: &PropertyMap, new: &PropertyMap) -> bool {
-    text(new, "path").is_some()
-        && (old.get("path") == new.get("path") || id(folder, old) == id(folder, new))
+pub(crate) fn is_same_file(folder: &Path, old_id: &str, new: &PropertyMap) -> bool {
+    text(new, "path").is_some() && id(folder, new) == old_id
 }
 
 /// Readers never see half a file, nor a secret under wider permissions.
@@ -83,10 +87,8 @@ pub(crate) fn read(folder: &Path, id: String, inputs: &PropertyMap) -> io::Resul
         ("mode".into(), format!("{mode:04o}").into()),
     ]);
     // An import may spell the path in any way.
-    Ok(Some(Object {
-        inputs: Some(outputs.clone()),
-        ..Object::new(self::id(folder, &[("path".into(), id.into())].into()), outputs)
-    }))
+    let id = if inputs.contains_key("path") { id } else { self::id(folder, &outputs) };
+    Ok(Some(Object { inputs: Some(outputs.clone()), ..Object::new(id, outputs) }))
 }
 
 pub(crate) fn delete(folder: &Path, id: &str) -> io::Result<()> {

@@ -46,6 +46,10 @@ impl Checker {
         self.given.get(name).or(self.checked.inputs.get(name)).is_some_and(Value::is_secret)
     }
 
+    pub(crate) fn text(&self, name: &str) -> Option<&str> {
+        text(&self.checked.inputs, name)
+    }
+
     pub(crate) fn fail(&mut self, property: &str, reason: String) {
         self.checked.failures.push(CheckFailure { property: property.into(), reason });
     }

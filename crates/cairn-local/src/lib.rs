@@ -78,7 +78,7 @@ impl Provider for LocalProvider {
     async fn check(&self, request: CheckRequest) -> Result<Checked> {
         let mut checker = Checker::new(request.inputs);
         match kind(&request.urn)? {
-            Kind::File => file::check(&mut checker),
+            Kind::File => file::check(&mut checker, &request.old_inputs),
             Kind::Command => command::check(&mut checker),
             Kind::Password => password::check(&mut checker),
         }
@@ -88,13 +88,16 @@ impl Provider for LocalProvider {
     async fn diff(&self, request: DiffRequest) -> Result<Diff> {
         let mut diff = Diff::of_inputs(&request.old_inputs, &request.inputs);
         match kind(&request.urn)? {
-            Kind::File
-                if file::is_same_file(&self.folder, &request.old_inputs, &request.inputs) =>
-            {
+            Kind::File if file::is_same_file(&self.folder, &request.id, &request.inputs) => {
                 // A forced replacement writes to the same place.
                 diff.delete_before_replace = true;
             }
-            Kind::File => diff.replace_on("path"),
+            Kind::File => {
+                // The same path leads elsewhere once a link in it is changed.
+                diff.changes = cairn_model::Changes::Some;
+                diff.changed.insert("path".into());
+                diff.replace_on("path");
+            }
             Kind::Command => {
                 // The old `delete` would otherwise undo what the new `create` did.
                 diff.delete_before_replace = true;

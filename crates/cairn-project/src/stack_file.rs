@@ -117,7 +117,8 @@ impl StackFile {
         self.edit(key, None)
     }
 
-    fn edit(&mut self, key: &ConfigKey, value: Option<&Json>) -> Result<()> {
+    /// Stores `value` as it is, or removes the key.
+    pub fn edit(&mut self, key: &ConfigKey, value: Option<&Json>) -> Result<()> {
         let entries = self.entries()?;
         let existing = entries.iter().find(|(full, ..)| *full == key.full);
         let mut node = existing.map(|(.., node)| *node);

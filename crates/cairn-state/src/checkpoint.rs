@@ -109,7 +109,11 @@ impl StackState {
         };
         let file: Versioned = parse(bytes).map_err(invalid)?;
         file.check_version()?;
-        Ok(file.deployment.ok_or_else(|| invalid("it has no `deployment`".into()))?.into())
+        let deployment = file.deployment.ok_or_else(|| invalid("it has no `deployment`".into()))?;
+        if deployment.manifest.is_empty() && deployment.resources.is_none() {
+            return Err(invalid("its deployment has neither `manifest` nor `resources`".into()));
+        }
+        Ok(deployment.into())
     }
 
     pub(crate) fn to_checkpoint(

@@ -114,6 +114,10 @@ impl Function {
             _ => return Err(at.error(self.usage()).help("give it exactly those two")),
         }
         let kind = match self {
+            // The keys inside a secret must not turn up in messages.
+            Self::Secret if matches!(argument.kind, Type::Members(_) | Type::Items(_)) => {
+                return Ok(Typed { kind: Type::Any, ..argument });
+            }
             Self::Secret | Self::Unsecret => return Ok(argument),
             Self::Split | Self::Select | Self::SingleOrNone | Self::StackReference => Type::Any,
             Self::Length => Type::Number,

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use cairn_document::Document;
-use cairn_model::{PropertyMap, STACK_TYPE};
+use cairn_model::{Diagnostic, PropertyMap, STACK_TYPE};
 use cairn_provider::{Constructed, Goal, Monitor, ProgramError, ProgramInfo};
 use futures::StreamExt;
 use futures::stream::FuturesUnordered;
@@ -14,6 +14,23 @@ use crate::template::{Body, Template};
 use crate::{Result, SchemaSource, check};
 
 const PROGRAM_FILES: [&str; 3] = ["Main.json", "Main.yaml", "Pulumi.yaml"];
+
+/// A program that is lost or passed over would read as one that wants everything deleted.
+fn refuse_absent_program(other: Option<&Document>, project: &Document, place: &Path) -> Result<()> {
+    let misnamed =
+        ["Main.yml", "main.yaml", "main.yml"].iter().find(|name| place.join(name).is_file());
+    match (other, misnamed) {
+        (Some(file), _) if file.root().is_null() => {
+            Err(Diagnostic::error(format!("the program {} is empty", file.path().display()))
+                .help("restore it, or write `resources: {}` in it to declare nothing"))
+        }
+        (None, Some(name)) if project.root().get("resources").is_none() => Err(Diagnostic::error(
+            format!("the project declares no resources, and {name} is not read"),
+        )
+        .help("rename it to Main.yaml, or write `resources: {}` in the project file")),
+        _ => Ok(()),
+    }
+}
 
 pub struct Program {
     template: Template,
@@ -45,6 +62,7 @@ impl Program {
             ));
             return Err(error.help("keep the program in one of the two files"));
         }
+        refuse_absent_program(other.as_ref(), project, place)?;
         let template = Template::parse(other.as_ref().unwrap_or(project).root(), program)?;
         Self::checked(template, program, schemas).await
     }

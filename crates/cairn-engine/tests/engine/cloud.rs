@@ -18,6 +18,8 @@ pub(crate) enum Fault {
     Lose,
     /// The call has its effect, and the object is not ready.
     Partial,
+    /// The call outlasts all others.
+    Slow,
     /// The user interrupts this many times during the call.
     Interrupt(u8),
 }
@@ -70,9 +72,11 @@ impl Cloud {
         if let Some(Fault::Interrupt(times)) = fault {
             (0..times).for_each(|_| self.facts().interrupt.escalate());
         }
-        tokio::time::sleep(std::time::Duration::from_millis(
-            1 + urn.as_str().bytes().map(u64::from).sum::<u64>() % 5,
-        ))
+        tokio::time::sleep(std::time::Duration::from_millis(if fault == Some(Fault::Slow) {
+            100
+        } else {
+            1 + urn.as_str().bytes().map(u64::from).sum::<u64>() % 5
+        }))
         .await;
         let mut facts = self.facts();
         facts.running -= 1;

@@ -14,4 +14,5 @@ mod providers;
 mod replacement;
 mod scopes;
 mod secrets;
+mod twins;
 mod world;

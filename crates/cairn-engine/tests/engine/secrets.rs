@@ -35,6 +35,22 @@ fn an_input_that_becomes_secret_is_saved_so_without_an_update() {
 }
 
 #[test]
+fn a_nested_value_that_becomes_secret_is_hidden_wherever_it_was_copied() {
+    let with =
+        |token: Value| Value::Object([("x".into(), secret("other")), ("y".into(), token)].into());
+    let program = |token: Value, size| {
+        [thing("a").set("fixedId", "id-hunter2").set("map", with(token)).set("size", size)]
+    };
+    for size in [1.0, 2.0] {
+        let mut world = World::with(&program("hunter2".into(), 1.0));
+        let ran = world.up(&program(secret("hunter2"), size)).succeeds();
+        assert!(ran.messages().contains("history still holds its clear text"));
+        assert!(!format!("{:?}", ran.events).contains("\"hunter2\""));
+        assert!(size != 1.0 || world.entry("a").outputs["address"].is_secret());
+    }
+}
+
+#[test]
 fn a_secret_in_a_providers_error_is_masked() {
     let mut world = World::new();
     let ran = world

@@ -39,7 +39,7 @@ pub(crate) struct Global {
     #[arg(long, global = true, default_value = "auto", value_name = "WHEN")]
     pub color: Color,
     /// Above 0, show the debug messages of programs and providers
-    #[arg(long, short, global = true, default_value = "0", value_name = "LEVEL")]
+    #[arg(long, short, global = true, default_value = "0", num_args = 0..=1, default_missing_value = "1", value_name = "LEVEL")]
     pub verbose: u32,
     /// Show stack names with their organization and project
     #[arg(long, short = 'Q', global = true)]
@@ -136,6 +136,9 @@ pub(crate) enum Command {
         /// List each resource's URN
         #[arg(long, short = 'u')]
         show_urns: bool,
+        /// List each resource's ID
+        #[arg(long, short = 'i')]
+        show_ids: bool,
     },
     /// Manage the stack's configuration; alone, list it
     Config {
@@ -310,6 +313,9 @@ pub(crate) enum ConfigCommand {
         /// Store the value in the clear even if it looks like a secret
         #[arg(long)]
         plaintext: bool,
+        /// Store the value as this type
+        #[arg(long = "type", value_parser = ["string", "bool", "int", "float"], value_name = "TYPE")]
+        kind: Option<String>,
     },
     /// Set several values
     SetAll {

@@ -96,6 +96,12 @@ pub(crate) struct Show {
     /// Show steps only when they end
     #[arg(long)]
     pub suppress_progress: bool,
+    /// Show the stack's configuration
+    #[arg(long)]
+    pub show_config: bool,
+    /// Resources that are read are always shown.
+    #[arg(long, hide = true)]
+    show_reads: bool,
     /// There are no permalinks.
     #[arg(long, hide = true)]
     suppress_permalink: bool,

@@ -65,7 +65,7 @@ pub(crate) fn run(context: &Context, command: ConfigCommand) -> Result {
             "--secret and --plaintext contradict each other",
             "give one of them",
         )),
-        ConfigCommand::Set { key, value, as_path, secret, plaintext } => {
+        ConfigCommand::Set { key, value, as_path, secret, plaintext, kind } => {
             let secret =
                 secret || stack.project()?.declares_secret(&parse_key(&key, as_path.path)?.full);
             let value = value.map_or_else(|| read_value(context, secret), Ok)?;
@@ -76,7 +76,12 @@ pub(crate) fn run(context: &Context, command: ConfigCommand) -> Result {
                     "pass --secret to encrypt it, or --plaintext if it is none",
                 ));
             }
-            set_all(&stack, &[Assignment { key, value, secret }], as_path.path)
+            let Some(kind) = kind.filter(|_| !secret) else {
+                return set_all(&stack, &[Assignment { key, value, secret }], as_path.path);
+            };
+            let mut file = stack.file()?;
+            file.edit(&parse_key(&key, as_path.path)?, Some(&typed(value, &kind)?))?;
+            Ok(file.save()?)
         }
         ConfigCommand::SetAll { plaintext, secret, as_path } => {
             let pairs = plaintext
@@ -97,6 +102,22 @@ pub(crate) fn run(context: &Context, command: ConfigCommand) -> Result {
             Ok(())
         }
     }
+}
+
+fn typed(text: String, kind: &str) -> Result<Json> {
+    let value = match kind {
+        "bool" => text.parse::<bool>().ok().map(Json::from),
+        "int" => text.parse::<i64>().ok().map(Json::from),
+        "float" => text.parse::<f64>().ok().filter(|number| number.is_finite()).map(Json::from),
+        _ => Some(text.into()),
+    };
+    value.ok_or_else(|| {
+        Failure::new(
+            Exit::Usage,
+            format!("the value is not of type {kind}"),
+            "correct it, or leave out --type",
+        )
+    })
 }
 
 fn read_value(context: &Context, secret: bool) -> Result<String> {

@@ -56,8 +56,8 @@ pub(crate) async fn run(Arguments { command, global }: Arguments) -> Result {
             provider::serve(&context, name).await
         }
         Command::Stack { command: Some(command), .. } => stack::run(&context, command),
-        Command::Stack { command: None, show_name, show_urns } => {
-            stack::describe(&context, show_name, show_urns)
+        Command::Stack { command: None, show_name, show_urns, show_ids } => {
+            stack::describe(&context, show_name, show_urns, show_ids)
         }
         Command::Config { command: Some(command), .. } => config::run(&context, command),
         Command::Config { command: None, format } => config::list(&context, format),

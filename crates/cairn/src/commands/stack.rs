@@ -121,7 +121,12 @@ fn list(context: &Context, project: Option<&str>, as_json: bool) -> Result {
     Ok(if as_json { terminal::json(&summaries.into()) } else { terminal::table(rows) }?)
 }
 
-pub(crate) fn describe(context: &Context, only_name: bool, show_urns: bool) -> Result {
+pub(crate) fn describe(
+    context: &Context,
+    only_name: bool,
+    show_urns: bool,
+    show_ids: bool,
+) -> Result {
     let stack = context.stack(None)?;
     if only_name {
         return Ok(terminal::data(context.short(stack.name()))?);
@@ -141,9 +146,14 @@ pub(crate) fn describe(context: &Context, only_name: bool, show_urns: bool) -> R
         .map(|pending| (&pending.resource, format!("interrupted while {}", pending.kind)));
     let rows = live.chain(pending).map(|(resource, note)| {
         let name = if show_urns { resource.urn.as_str() } else { resource.urn.name() };
-        [short_type(&resource.type_token), name.into(), note]
+        let id = if show_ids { resource.id.as_str() } else { "" };
+        [short_type(&resource.type_token), name.into(), format!("{id} {note}").trim().into()]
     });
-    terminal::table([["TYPE", "NAME", ""].map(String::from)].into_iter().chain(rows))?;
+    terminal::table(
+        [["TYPE", "NAME", if show_ids { "ID" } else { "" }].map(String::from)]
+            .into_iter()
+            .chain(rows),
+    )?;
     terminal::data("")?;
     outputs::print(&stack, None, Format::default(), false)
 }

@@ -74,7 +74,7 @@ impl Display {
             Reporter::new(phase.show.debug, move |event| drop(sender.send(Message::Event(event))));
         let renderer: Box<dyn Renderer> = match phase.show.format.json {
             true => Box::new(json::Json::new(phase, config)),
-            false => Box::new(text::Text::new(phase)),
+            false => Box::new(text::Text::new(phase, config)),
         };
         let thread = std::thread::Builder::new().stack_size(crate::STACK_BYTES);
         let thread = thread

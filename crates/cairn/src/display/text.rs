@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use cairn_engine::{Ending, Event, Op, Step, Summary};
-use cairn_model::{Diagnostic, PropertyMap, Severity};
+use cairn_model::{Config, Diagnostic, PropertyMap, Severity};
 use cairn_stack::Kind;
 
 use super::board::{Board, Row};
@@ -71,7 +71,7 @@ fn properties(step: &Step, show: &Show) -> Vec<String> {
 }
 
 impl Text {
-    pub(crate) fn new(phase: Phase) -> Self {
+    pub(crate) fn new(phase: Phase, config: &Config) -> Self {
         let title = match (phase.preview, phase.kind) {
             (true, kind) => format!("Previewing {}", noun(kind)),
             (_, Kind::Update) => "Updating".into(),
@@ -80,6 +80,10 @@ impl Text {
             (_, Kind::Import) => "Importing".into(),
         };
         terminal::show(&bold(&format!("{title} ({}):", phase.stack)));
+        for (key, entry) in config.iter().filter(|_| phase.show.show_config) {
+            let value = if entry.is_secret() { "[secret]" } else { entry.exposed_text() };
+            terminal::show(&format!("    {key}: {}", style::one_line(value)));
+        }
         Self {
             live: (phase.live && !phase.show.diff).then(Live::default),
             report: Report { steps: Vec::new(), show: phase.show },

@@ -153,3 +153,19 @@ fn what_cairn_lacks_is_refused_by_name() {
     sandbox.cairn("login s3://bucket").refuses("s3://");
     sandbox.cairn("up --yes --policy-pack rules").exits(2).says("--policy-pack");
 }
+
+#[test]
+fn a_program_that_is_empty_or_misnamed_deletes_nothing() {
+    let sandbox = Sandbox::yaml("");
+    sandbox.write("Main.yaml", "# nothing\n");
+    sandbox.cairn("preview").refuses("Main.yaml is empty");
+    std::fs::rename(sandbox.path("Main.yaml"), sandbox.path("Main.yml")).unwrap();
+    sandbox.cairn("preview").refuses("Main.yml is not read");
+}
+
+#[test]
+fn an_export_without_a_deployments_parts_empties_no_stack() {
+    let sandbox = Sandbox::yaml("");
+    sandbox.write("export.json", r#"{"version": 3, "deployment": {"resourcez": []}}"#);
+    sandbox.cairn("stack import --file export.json").refuses("not an exported stack");
+}

@@ -107,3 +107,12 @@ fn the_project_gives_defaults_and_demands_types() {
     assert_eq!(sandbox.outputs()["all"], json!([3, "north"]));
     sandbox.cairn("preview --config size=many").refuses("must be of type `integer`");
 }
+
+#[test]
+fn a_value_is_stored_as_the_type_that_is_asked_for_and_shown_on_request() {
+    let sandbox = Sandbox::yaml("");
+    sandbox.cairn("config set --path --type string ports.web 80").ok();
+    sandbox.cairn("config set --type int size x").exits(2).says("not of type int");
+    sandbox.cairn("preview --show-config --show-reads").ok().says(r#"app:ports: {"web":"80"}"#);
+    sandbox.cairn("whoami -v").ok().says("Backend URL");
+}

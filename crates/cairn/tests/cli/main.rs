@@ -12,6 +12,7 @@ mod examples;
 mod full;
 mod interruption;
 mod limits;
+mod local_package;
 mod operations;
 mod plugins;
 mod pulumi;
