@@ -1,0 +1,58 @@
+//! The address of a provider.
+
+use std::fmt;
+use std::str::FromStr;
+
+use cairn_model::Diagnostic;
+
+pub(crate) const DEFAULT_HOST: &str = "registry.opentofu.org";
+pub(crate) const DEFAULT_NAMESPACE: &str = "hashicorp";
+
+/// Parsed from `NAME`, `NAMESPACE/NAME` or `HOST[:PORT]/NAMESPACE/NAME`, in any case.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Source {
+    pub host: String,
+    pub namespace: String,
+    pub name: String,
+}
+
+impl FromStr for Source {
+    type Err = Diagnostic;
+
+    fn from_str(text: &str) -> Result<Self, Diagnostic> {
+        let invalid = || {
+            Diagnostic::error(format!("`{}` is not a provider source", text.escape_debug())).help(
+                "write NAME, NAMESPACE/NAME or HOST/NAMESPACE/NAME, such as `hashicorp/random`",
+            )
+        };
+        let lowercase = text.trim().to_ascii_lowercase();
+        let (host, namespace, name) = match lowercase.split('/').collect::<Vec<_>>()[..] {
+            [name] => (DEFAULT_HOST, DEFAULT_NAMESPACE, name),
+            [namespace, name] => (DEFAULT_HOST, namespace, name),
+            [host, namespace, name] => (host, namespace, name),
+            _ => return Err(invalid()),
+        };
+        let (domain, port) = host.split_once(':').unwrap_or((host, "443"));
+        if domain.len() > 240 || !domain.split('.').chain([namespace, name]).all(is_label) {
+            return Err(invalid());
+        }
+        let host = match port.parse::<u16>().map_err(|_| invalid())? {
+            443 => domain.to_owned(),
+            port => format!("{domain}:{port}"),
+        };
+        Ok(Self { host, namespace: namespace.into(), name: name.into() })
+    }
+}
+
+/// Safe as it stands in a path, a URL and YAML.
+pub(crate) fn is_label(text: &str) -> bool {
+    text.len() <= 64
+        && text.starts_with(|first: char| first.is_ascii_alphanumeric())
+        && text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_".contains(&byte))
+}
+
+impl fmt::Display for Source {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}/{}/{}", self.host, self.namespace, self.name)
+    }
+}
