@@ -1,0 +1,50 @@
+//! Moves between Terraform's and Pulumi's ways of joining words.
+
+/// `disk_size` as `diskSize`. Underscores that lead the name stay, and so does one that ends it.
+pub(crate) fn camel(name: &str) -> String {
+    let body = name.trim_start_matches('_');
+    let mut words = body.split('_');
+    let mut joined = name[..name.len() - body.len()].to_owned();
+    joined.extend(words.next());
+    joined.extend(words.map(upper_first));
+    if body.ends_with('_') {
+        joined.push('_');
+    }
+    joined
+}
+
+/// `disk_size` or `disk-size` as `DiskSize`.
+pub(crate) fn pascal(name: &str) -> String {
+    name.split(['_', '-']).map(upper_first).collect()
+}
+
+pub(crate) fn upper_first(word: &str) -> String {
+    let mut word = word.to_owned();
+    if let Some(first) = word.get_mut(..1) {
+        first.make_ascii_uppercase();
+    }
+    word
+}
+
+/// A name without case or separators, which is all that a token and its type have in common.
+pub(crate) fn folded(name: &str) -> String {
+    let mut folded = name.to_ascii_lowercase();
+    folded.retain(|letter| !matches!(letter, '_' | '-'));
+    folded
+}
+
+/// The full token for a member of a module.
+pub(crate) fn token(package: &str, module: &str, name: &str) -> String {
+    let mut file = name.to_owned();
+    if let Some(first) = file.get_mut(..1) {
+        first.make_ascii_lowercase();
+    }
+    format!("{package}:{module}/{file}:{name}")
+}
+
+/// The first word of the names, if they agree on it. Names of one word have no say.
+pub(crate) fn shared_prefix<'a>(names: impl IntoIterator<Item = &'a String>) -> Option<&'a str> {
+    let mut prefixes = names.into_iter().filter_map(|name| Some(name.split_once('_')?.0));
+    let first = prefixes.next()?;
+    prefixes.all(|prefix| prefix == first).then_some(first)
+}

@@ -1,0 +1,107 @@
+//! Holds our properties against an SDK's type declarations.
+
+use std::collections::BTreeMap;
+
+use cairn_naming::{Kind, Names, Owner, Property, Shape};
+use serde::Deserialize;
+
+use crate::schema::{Node, fields};
+
+/// The output of `declarations.cjs`. Tokens and the provider lead to keys of `objects`.
+#[derive(Deserialize)]
+pub(crate) struct Sdk {
+    resources: BTreeMap<String, Vec<String>>,
+    functions: BTreeMap<String, Vec<String>>,
+    pub provider: Vec<String>,
+    objects: BTreeMap<String, BTreeMap<String, Declared>>,
+}
+
+#[derive(Deserialize)]
+struct Declared {
+    #[serde(default)]
+    list: bool,
+    object: Option<String>,
+}
+
+impl Sdk {
+    pub(crate) fn tokens(&self, kind: Kind) -> &BTreeMap<String, Vec<String>> {
+        match kind {
+            Kind::Resource => &self.resources,
+            Kind::DataSource => &self.functions,
+        }
+    }
+}
+
+/// Every fault is a line that names its place.
+#[derive(Default)]
+pub(crate) struct Tally {
+    /// Fields whose property the SDK declares.
+    pub named: usize,
+    /// Those of them that are lists or sets.
+    pub collections: usize,
+    /// Declared under our name as a list where we have one value, or the reverse.
+    pub wrong_shapes: Vec<String>,
+    /// Declared under another name, which differs from ours only in number or case.
+    pub wrong_names: Vec<String>,
+    /// Other fields whose property the SDK does not declare.
+    pub undeclared: Vec<String>,
+    /// Declared properties for which we have no field.
+    pub unserved: Vec<String>,
+}
+
+pub(crate) struct Comparison<'a> {
+    pub names: &'a Names,
+    pub sdk: &'a Sdk,
+    pub owner: Owner<'a>,
+    pub label: &'a str,
+}
+
+impl Comparison<'_> {
+    /// Compares one object's fields with the declarations of it, as an input and as an output.
+    pub(crate) fn run(&self, path: &[&str], nodes: &[Node<'_>], ids: &[&str], tally: &mut Tally) {
+        let objects: Vec<_> = ids.iter().filter_map(|id| self.sdk.objects.get(*id)).collect();
+        if objects.is_empty() {
+            return;
+        }
+        let ours = self.names.properties(self.owner, path, &fields(nodes));
+        let mut spare: Vec<&str> =
+            objects.iter().flat_map(|object| object.keys()).map(String::as_str).collect();
+        spare.retain(|name| *name != "id" && ours.iter().all(|property| property.name != *name));
+        spare.sort_unstable();
+        spare.dedup();
+
+        for (Node { field, children }, Property { name, single }) in nodes.iter().zip(&ours) {
+            let path = [path, &[field.name]].concat();
+            let place = || format!("{} {} as {name}", self.label, path.join("."));
+            let declared: Vec<_> = objects.iter().filter_map(|object| object.get(name)).collect();
+            if declared.is_empty() {
+                // The SDKs inherit `id`, and mostly leave timeouts to a resource option.
+                if let Some(theirs) = spare.iter().find(|theirs| same_word(theirs, name)) {
+                    tally.wrong_names.push(format!("{}, not {theirs}", place()));
+                } else if !matches!(path[..], ["id" | "timeouts"]) {
+                    tally.undeclared.push(place());
+                }
+                continue;
+            }
+            tally.named += 1;
+            tally.collections += usize::from(field.shape != Shape::Single);
+            let is_list = field.shape != Shape::Single && !single;
+            if declared.iter().any(|declared| declared.list != is_list) {
+                tally.wrong_shapes.push(place());
+            }
+            let ids: Vec<_> = declared.iter().filter_map(|it| it.object.as_deref()).collect();
+            self.run(&path, children, &ids, tally);
+        }
+        let place = |name| format!("{} {}", self.label, [path, &[name]].concat().join("."));
+        tally.unserved.extend(spare.into_iter().map(place));
+    }
+}
+
+fn same_word(one: &str, other: &str) -> bool {
+    let (one, other) = (one.to_lowercase(), other.to_lowercase());
+    let shared = one.bytes().zip(other.bytes()).take_while(|(a, b)| a == b).count();
+    let is_ending = |name: &str| {
+        ["", "s", "es", "y", "ies", "ex", "ices", "is", "um", "a", "ren"].contains(&&name[shared..])
+    };
+    is_ending(&one) && is_ending(&other)
+}

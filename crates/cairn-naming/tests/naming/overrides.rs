@@ -1,0 +1,136 @@
+//! What published naming refuses, and how a user corrects it.
+
+use cairn_naming::{FieldOverride, Kind, Names, Overrides, Owner, Shape, override_help};
+
+use crate::schema::{attribute, block};
+use crate::{shown, strings};
+
+fn published(package: &str, types: &[&str], overrides: Overrides) -> Names {
+    Names::published(package, strings(types), strings(types), overrides)
+}
+
+fn type_override(token: &str, name: &str) -> Overrides {
+    Overrides { types: [(token.to_owned(), name.to_owned())].into(), ..Overrides::default() }
+}
+
+fn field_overrides(entries: &[(&str, Option<&str>, Option<bool>)]) -> Overrides {
+    let fields = entries.iter().map(|&(path, name, single)| {
+        (path.to_owned(), FieldOverride { name: name.map(str::to_owned), single })
+    });
+    Overrides { fields: fields.collect(), ..Overrides::default() }
+}
+
+#[test]
+fn an_unknown_package_gets_the_two_rules() {
+    let types = ["acme_site", "acme_dns_zone", "acme_dns_zone_v2", "acme_dns_record_v3"];
+    let names = published("cloud", &types, Overrides::default());
+    let resource = |token| names.type_of(Kind::Resource, token).unwrap();
+    assert_eq!(resource("cloud:index/site:Site"), "acme_site");
+    assert_eq!(resource("cloud:dns/zone:Zone"), "acme_dns_zone");
+    assert_eq!(resource("cloud:dns/zoneV2:ZoneV2"), "acme_dns_zone_v2");
+    assert_eq!(resource("cloud:dns/record:Record"), "acme_dns_record_v3");
+    let function = names.type_of(Kind::DataSource, "cloud:dns/getZone:getZone");
+    assert_eq!(function.unwrap(), "acme_dns_zone");
+}
+
+#[test]
+fn a_token_that_only_resembles_a_type_is_refused_with_the_override() {
+    let token = "gcp:firebase/databaseInstance:DatabaseInstance";
+    let types = ["google_sql_database_instance"];
+    let error =
+        published("gcp", &types, Overrides::default()).type_of(Kind::Resource, token).unwrap_err();
+    let snippet = format!("\nproviders:\n  gcp:\n    types:\n      \"{token}\": TERRAFORM_TYPE");
+    assert!(error.help.unwrap().ends_with(&snippet));
+
+    let names = published("gcp", &types, type_override(token, types[0]));
+    assert_eq!(names.type_of(Kind::Resource, token).unwrap(), types[0]);
+    assert_eq!(names.token_of(Kind::Resource, types[0]).unwrap(), token);
+    assert_eq!(
+        names.token_of(Kind::DataSource, types[0]).unwrap(),
+        "gcp:sql/getDatabaseInstance:getDatabaseInstance"
+    );
+}
+
+#[test]
+fn an_ambiguous_token_is_refused_with_its_candidates() {
+    let names = published("acme", &["acme_lb_pool_v1", "acme_lb_pool_v2"], Overrides::default());
+    let error = names.type_of(Kind::Resource, "acme:lb/pool:Pool").unwrap_err();
+    assert!(error.message.ends_with("more than one resource: acme_lb_pool_v1, acme_lb_pool_v2"));
+    assert!(error.help.unwrap().contains("\"acme:lb/pool:Pool\": TERRAFORM_TYPE"));
+}
+
+#[test]
+fn a_type_that_the_binary_lacks_has_no_stand_in() {
+    let names = published("openstack", &["openstack_fw_rule_v2"], Overrides::default());
+    let error = names.type_of(Kind::Resource, "openstack:firewall/rule:Rule").unwrap_err();
+    assert!(error.message.contains("`openstack_fw_rule_v1`, which"), "{error}");
+
+    let token = "gcp:storage/bucket:Bucket";
+    let names = published("gcp", &["google_storage_bucket"], type_override(token, "google_typo"));
+    assert!(names.type_of(Kind::Resource, token).unwrap_err().message.contains("`google_typo`"));
+}
+
+#[test]
+fn malformed_and_foreign_tokens_are_refused() {
+    let names = published("gcp", &["google_storage_bucket"], Overrides::default());
+    for token in
+        ["", "gcp", "gcp::", "gcp:é/é:É", "aws:storage/bucket:Bucket", "gcpx:storage:Bucket"]
+    {
+        assert!(names.type_of(Kind::Resource, token).is_err(), "{token}");
+    }
+    assert!(names.type_of(Kind::DataSource, "gcp:storage/bucket:Bucket").is_err());
+    assert!(names.type_of(Kind::Resource, "gcp:storage/getBucket:getBucket").is_err());
+}
+
+#[test]
+fn field_overrides_outrank_rules_and_tables() {
+    let overrides = field_overrides(&[
+        ("provider.add_terraform_attribution_label", Some("attribute"), None),
+        ("google_x.spec.check", None, Some(true)),
+        ("google_x.spec.disk", None, Some(false)),
+        ("google_x.spec.size", Some("zone"), Some(true)),
+    ]);
+    let names = published("gcp", &["google_x"], overrides);
+    let setting = attribute("add_terraform_attribution_label", Shape::Single);
+    assert_eq!(shown(names.properties(Owner::Provider, &[], &[setting])), ["attribute"]);
+
+    let fields = [
+        attribute("check", Shape::List),
+        block("disk", Shape::AtMostOne),
+        attribute("size", Shape::Single),
+        attribute("zone", Shape::Single),
+        attribute("terraform_labels", Shape::Single),
+    ];
+    for kind in [Kind::Resource, Kind::DataSource] {
+        let at = |path| shown(names.properties(Owner::Type(kind, "google_x"), path, &fields));
+        assert_eq!(at(&["spec"]), ["check!", "disks", "zone", "zone_", "pulumiLabels"]);
+        assert_eq!(at(&[]), ["checks", "disk!", "size", "zone", "pulumiLabels"]);
+    }
+}
+
+#[test]
+fn the_id_keeps_its_name_even_against_an_override() {
+    let names = published("gcp", &[], field_overrides(&[("google_x.a", Some("id"), None)]));
+    let fields = ["a", "id"].map(|name| attribute(name, Shape::Single));
+    let owner = Owner::Type(Kind::Resource, "google_x");
+    assert_eq!(shown(names.properties(owner, &[], &fields)), ["a", "id"]);
+}
+
+#[test]
+fn a_token_may_have_shapes_of_its_own() {
+    let names = published("aws", &["aws_s3_bucket"], Overrides::default());
+    let of = |owner| shown(names.properties(owner, &[], &[block("versioning", Shape::AtMostOne)]));
+    assert_eq!(of(Owner::Type(Kind::Resource, "aws_s3_bucket")), ["versioning!"]);
+    assert_eq!(of(Owner::Token(Kind::Resource, "aws:s3/bucket:Bucket")), ["versioning!"]);
+    assert_eq!(of(Owner::Token(Kind::Resource, "aws:s3/bucketV2:BucketV2")), ["versionings"]);
+}
+
+#[test]
+fn the_help_for_an_input_is_an_override_in_which_text_stays_text() {
+    let help = |name| override_help("gcp", "google_x", &["spec"], name);
+    assert!(help("diskSize").ends_with(
+        "\nproviders:\n  gcp:\n    fields:\n      google_x.spec.ATTRIBUTE: {name: diskSize}"
+    ));
+    assert!(help("a}\n\"b").ends_with(r#"{name: "a}\u000a\"b"}"#));
+    assert!(help("null").ends_with(r#"{name: "null"}"#));
+}

@@ -1,0 +1,221 @@
+//! Published names against the real binaries and SDKs. Run with `--nocapture` for the figures,
+//! and with `CAIRN_TEST_VERBOSE` set for every name behind them.
+
+use std::collections::BTreeSet;
+
+use cairn_naming::{Kind, Names, Overrides, Owner};
+
+use crate::declared::{Comparison, Sdk, Tally};
+use crate::schema::{Provider, Schema};
+use crate::tools;
+
+const KINDS: [Kind; 2] = [Kind::Resource, Kind::DataSource];
+
+struct Package {
+    name: &'static str,
+    provider: Provider,
+    sdk: Sdk,
+    names: Names,
+}
+
+fn names(package: &str, types: impl Fn(Kind) -> Vec<String>) -> Names {
+    Names::published(package, types(Kind::Resource), types(Kind::DataSource), Overrides::default())
+}
+
+#[track_caller]
+fn assert_none(what: &str, faults: &[String]) {
+    assert!(faults.is_empty(), "{} {what}:\n{}", faults.len(), faults.join("\n"));
+}
+
+impl Package {
+    fn load(name: &'static str) -> Self {
+        let source = cairn_naming::terraform_source(name).unwrap();
+        let provider = tools::provider(source.split_once('/').unwrap().1);
+        let names = names(name, |kind| provider.types(kind));
+        Self { name, provider, sdk: tools::sdk(name), names }
+    }
+
+    fn list(&self, what: &str, lines: &[String]) {
+        if std::env::var_os("CAIRN_TEST_VERBOSE").is_some() {
+            lines.iter().for_each(|line| eprintln!("{}: {what}: {line}", self.name));
+        }
+    }
+
+    /// Prints a share, and requires it to reach 98%.
+    #[track_caller]
+    fn measure(&self, what: &str, hits: usize, misses: &[String]) {
+        let all = hits + misses.len();
+        eprintln!("{}: {what}: {hits} of {all}", self.name);
+        assert!(hits > 0 && hits * 100 >= all * 98, "missed {what}:\n{}", misses.join("\n"));
+    }
+
+    /// The SDK's tokens that have a type, with that type.
+    fn mapped(&self, kind: Kind) -> impl Iterator<Item = (&str, &str)> {
+        let tokens = self.sdk.tokens(kind).keys();
+        tokens.filter_map(move |token| Some((&**token, self.names.type_of(kind, token).ok()?)))
+    }
+
+    /// Requires that the SDK's tokens reach the binary's types.
+    fn check_tokens(&self) {
+        let (mut hits, mut misses) = (0, Vec::new());
+        for kind in KINDS {
+            let reached: BTreeSet<&str> = self.mapped(kind).map(|(_, name)| name).collect();
+            let types = self.provider.types(kind).into_iter();
+            hits += reached.len();
+            misses.extend(types.filter(|it| !reached.contains(&**it)));
+            let tokens = self.sdk.tokens(kind).keys().cloned();
+            let unmapped: Vec<_> =
+                tokens.filter(|it| self.names.type_of(kind, it).is_err()).collect();
+            self.list("token without a type", &unmapped);
+        }
+        self.list("type without a token", &misses);
+        self.measure("types with a token", hits, &misses);
+    }
+
+    /// Requires that no token turns to another type in a binary that lacks its own.
+    fn check_absences(&self) {
+        let mut wrong = Vec::new();
+        for kind in KINDS {
+            let (types, mapped) = (self.provider.types(kind), Vec::from_iter(self.mapped(kind)));
+            // Leaves out every 23rd type at a time, so that those of similar name stay.
+            for round in 0..23 {
+                let absent: BTreeSet<&str> =
+                    types.iter().skip(round).step_by(23).map(|it| &**it).collect();
+                let kept = types.iter().filter(|name| !absent.contains(name.as_str()));
+                let fewer =
+                    names(self.name, |of| kept.clone().filter(|_| of == kind).cloned().collect());
+                for (token, _) in mapped.iter().filter(|(_, name)| absent.contains(name)) {
+                    wrong.extend(fewer.type_of(kind, token).map(|to| format!("{token} to {to}")));
+                }
+            }
+        }
+        assert_none("tokens moved to another type", &wrong);
+    }
+
+    fn check_listing(&self) {
+        let (mut exact, mut all) = (0, 0);
+        for kind in KINDS {
+            for name in self.provider.types(kind) {
+                let token = self.names.token_of(kind, &name).unwrap_or_else(|| panic!("{name}"));
+                assert_eq!(self.names.type_of(kind, &token).unwrap(), name);
+                exact += usize::from(self.sdk.tokens(kind).contains_key(&token));
+                all += 1;
+            }
+        }
+        eprintln!("{}: listed tokens that are the SDK's own: {exact} of {all}", self.name);
+    }
+
+    fn tally(&self, include: impl Fn(&str) -> bool) -> Tally {
+        let mut tally = Tally::default();
+        let mut compare = |owner, label: &str, schema: &Schema, ids: &[String]| {
+            let ids: Vec<&str> = ids.iter().map(String::as_str).collect();
+            let comparison = Comparison { names: &self.names, sdk: &self.sdk, owner, label };
+            comparison.run(&[], &schema.block.nodes(), &ids, &mut tally);
+        };
+        compare(Owner::Provider, "provider", &self.provider.provider, &self.sdk.provider);
+        for kind in KINDS {
+            for (token, name) in self.mapped(kind).filter(|(token, _)| include(token)) {
+                let label = format!("{} {name}", token.rsplit(':').next().unwrap());
+                let schema = &self.provider.schemas(kind)[name];
+                compare(Owner::Token(kind, token), &label, schema, &self.sdk.tokens(kind)[token]);
+            }
+        }
+        tally
+    }
+
+    fn check_properties(&self) {
+        let tally = self.tally(|_| true);
+        self.list("field that the SDK lacks", &tally.undeclared);
+        self.list("property that the binary lacks", &tally.unserved);
+        assert_none("wrong names", &tally.wrong_names);
+        assert_none("wrong shapes", &tally.wrong_shapes);
+        self.measure("fields with a declared name", tally.named, &tally.undeclared);
+        eprintln!(
+            "{}: lists and sets, all of the declared shape: {}",
+            self.name, tally.collections
+        );
+    }
+
+    /// Holds tokens against Pulumi's own table, where that is at hand.
+    fn check_against_table(&self) {
+        let file =
+            tools::repository().join(format!("../shared/terraform/{}-tokens.tsv", self.name));
+        let Ok(table) = std::fs::read_to_string(&file) else {
+            return eprintln!("skipped: {} is not there", file.display());
+        };
+        let (mut hits, mut misses, mut wrong) = (0, Vec::new(), Vec::new());
+        for line in table.lines() {
+            let (kind, name, token) = match line.split('\t').collect::<Vec<_>>()[..] {
+                ["resource", name, token] => (Kind::Resource, name, token),
+                ["function", name, token] => (Kind::DataSource, name, token),
+                _ => continue,
+            };
+            match self.names.type_of(kind, token) {
+                Ok(found) if found == name => hits += 1,
+                Ok(found) => wrong.push(format!("{token} to {found}, not {name}")),
+                Err(_) if self.provider.schemas(kind).contains_key(name) => {
+                    misses.push(line.into())
+                }
+                Err(_) => {}
+            }
+        }
+        assert_none("wrong types", &wrong);
+        self.list("missed", &misses);
+        self.measure("tokens as in Pulumi's table", hits, &misses);
+    }
+
+    fn check(&self) {
+        self.check_properties();
+        self.check_tokens();
+        self.check_absences();
+        self.check_listing();
+    }
+}
+
+#[test]
+fn gcp() {
+    let gcp = Package::load("gcp");
+    gcp.check_against_table();
+    gcp.check();
+}
+
+#[test]
+fn openstack() {
+    let openstack = Package::load("openstack");
+    openstack.check_against_table();
+    openstack.check();
+}
+
+#[test]
+fn random() {
+    Package::load("random").check();
+}
+
+#[test]
+fn tls() {
+    Package::load("tls").check();
+}
+
+#[test]
+fn postgresql() {
+    Package::load("postgresql").check();
+}
+
+#[test]
+#[ignore = "needs the tools of the full suite"]
+fn aws() {
+    let aws = Package::load("aws");
+    aws.check();
+
+    // WAF's recursive statements are most of the fields, and would hide misses elsewhere.
+    let tally = aws.tally(|token| !token.starts_with("aws:wafv2/"));
+    aws.measure("fields outside wafv2 with a declared name", tally.named, &tally.undeclared);
+
+    let buckets = ["Bucket", "BucketLifecycleConfiguration", "BucketVersioning"];
+    let is_bucket = |token: &str| {
+        let name = token.strip_prefix("aws:s3/").and_then(|rest| rest.split(':').nth(1));
+        name.is_some_and(|name| buckets.contains(&name.trim_end_matches("V2")))
+    };
+    assert_eq!(aws.mapped(Kind::Resource).filter(|(token, _)| is_bucket(token)).count(), 6);
+    assert_none("bucket fields without a name", &aws.tally(is_bucket).undeclared);
+}

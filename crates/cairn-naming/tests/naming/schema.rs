@@ -1,0 +1,130 @@
+//! Reads the output of `tofu providers schema -json`.
+
+use std::collections::BTreeMap;
+
+use cairn_naming::{Field, Kind, Shape};
+use serde::Deserialize;
+use serde_json::Value;
+
+#[derive(Deserialize)]
+pub(crate) struct Provider {
+    pub provider: Schema,
+    #[serde(default)]
+    resource_schemas: BTreeMap<String, Schema>,
+    #[serde(default)]
+    data_source_schemas: BTreeMap<String, Schema>,
+}
+
+#[derive(Deserialize)]
+pub(crate) struct Schema {
+    pub block: Block,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub(crate) struct Block {
+    attributes: BTreeMap<String, Attribute>,
+    block_types: BTreeMap<String, NestedBlock>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Attribute {
+    r#type: Value,
+    nested_type: Option<NestedAttribute>,
+    required: bool,
+    optional: bool,
+}
+
+#[derive(Deserialize)]
+struct NestedAttribute {
+    nesting_mode: String,
+    attributes: BTreeMap<String, Attribute>,
+}
+
+#[derive(Deserialize)]
+struct NestedBlock {
+    nesting_mode: String,
+    max_items: Option<u64>,
+    block: Block,
+}
+
+/// A field, and the fields of the objects in it.
+pub(crate) struct Node<'a> {
+    pub field: Field<'a>,
+    pub children: Vec<Node<'a>>,
+}
+
+impl Provider {
+    pub(crate) fn schemas(&self, kind: Kind) -> &BTreeMap<String, Schema> {
+        match kind {
+            Kind::Resource => &self.resource_schemas,
+            Kind::DataSource => &self.data_source_schemas,
+        }
+    }
+
+    pub(crate) fn types(&self, kind: Kind) -> Vec<String> {
+        self.schemas(kind).keys().cloned().collect()
+    }
+}
+
+impl Block {
+    pub(crate) fn nodes(&self) -> Vec<Node<'_>> {
+        let blocks = self.block_types.iter().map(|(name, nested)| {
+            let shape = match shape(&nested.nesting_mode) {
+                Shape::List | Shape::Set if nested.max_items == Some(1) => Shape::AtMostOne,
+                shape => shape,
+            };
+            Node { field: block(name, shape), children: nested.block.nodes() }
+        });
+        attributes(&self.attributes).into_iter().chain(blocks).collect()
+    }
+}
+
+pub(crate) fn fields<'a>(nodes: &[Node<'a>]) -> Vec<Field<'a>> {
+    nodes.iter().map(|node| node.field).collect()
+}
+
+/// An input that is not a block. Of single values, this is a string.
+pub(crate) fn attribute(name: &str, shape: Shape) -> Field<'_> {
+    let is_string = shape == Shape::Single;
+    Field { name, shape, is_block: false, is_input: true, is_string, has_object_elements: false }
+}
+
+pub(crate) fn block(name: &str, shape: Shape) -> Field<'_> {
+    Field { is_block: true, is_string: false, has_object_elements: true, ..attribute(name, shape) }
+}
+
+fn shape(collection: &str) -> Shape {
+    match collection {
+        "list" => Shape::List,
+        "set" => Shape::Set,
+        _ => Shape::Single,
+    }
+}
+
+fn attributes(attributes: &BTreeMap<String, Attribute>) -> Vec<Node<'_>> {
+    let nodes = attributes.iter().map(|(name, it)| {
+        let is_input = it.required || it.optional;
+        let Some(nested) = &it.nested_type else { return typed(name, &it.r#type, is_input) };
+        let field = Field { is_input, ..block(name, shape(&nested.nesting_mode)) };
+        Node { field, children: self::attributes(&nested.attributes) }
+    });
+    nodes.collect()
+}
+
+/// A type is `"string"`, `["list", TYPE]`, `["object", {NAME: TYPE}]` or the like.
+fn typed<'a>(name: &'a str, of: &'a Value, is_input: bool) -> Node<'a> {
+    let mut inner = of;
+    while inner.is_array() {
+        inner = &inner[1];
+    }
+    let members = inner.as_object().into_iter().flatten();
+    let field = Field {
+        is_input,
+        is_string: of == "string",
+        has_object_elements: inner.is_object(),
+        ..attribute(name, shape(of[0].as_str().unwrap_or_default()))
+    };
+    Node { field, children: members.map(|(name, of)| typed(name, of, is_input)).collect() }
+}
