@@ -3,6 +3,7 @@
 
 mod members;
 mod packing;
+mod saving;
 mod source;
 
 use std::io;
@@ -10,6 +11,8 @@ use std::path::Path;
 
 use cairn_model::{Archive, ArchiveMember, ArchiveSource, Asset, Diagnostic, PropertyMap, Value};
 use sha2::{Digest, Sha256};
+
+pub use saving::{save, saved_path};
 
 /// Fills in every missing hash. Relative paths start from `folder`.
 pub fn hash_assets(properties: &mut PropertyMap, folder: &Path) -> Result<(), Diagnostic> {

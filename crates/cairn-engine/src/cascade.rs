@@ -42,6 +42,7 @@ impl Run {
                 ));
             }
             self.require_delete_hooks(&held.state)?;
+            self.refuse_replacing_in_takeover(&held.state)?;
             let obstacle = match status {
                 _ if held.state.protect && !held.state.delete => {
                     Some(("is protected", "remove `protect` from it first"))

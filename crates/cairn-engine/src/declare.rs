@@ -13,7 +13,7 @@ use cairn_provider::{
 use crate::callbacks::{Transforms, flatten_outputs};
 use crate::failure::{Attempt, Halt};
 use crate::ledger::{Claim, Declaration, Held, Ledger, Progress};
-use crate::plugin_notes::note_plugin;
+use crate::plugin_notes::{note_plugin, note_server, plugin_of};
 use crate::run::{Mode, Run};
 
 /// What a resource hands down to its children.
@@ -225,6 +225,8 @@ impl Run {
         }
         if urn.is_provider() {
             note_plugin(&mut wanted.inputs, options);
+            let server = self.host.server(&plugin_of(&wanted)?);
+            note_server(&mut wanted.inputs, server);
         } else if !options.env_var_mappings.is_empty() {
             return Err(Diagnostic::error("`envVarMappings` is only for providers")
                 .help("move it to the provider")

@@ -17,6 +17,7 @@ pub enum Event {
         new: PropertyMap,
     },
     Diagnostic(Diagnostic),
+    Transfer(cairn_provider::Transfer),
     Status {
         urn: Urn,
         message: String,

@@ -379,7 +379,7 @@ impl Run {
         mut new: ResourceState,
     ) -> Attempt<Held> {
         secrecy::mark_outputs(&mut new);
-        self.reporter.conceal(new.values());
+        self.reporter.conceal_resource(&new);
         if let Predecessor::Continued(old) = predecessor
             && record.is_empty()
             && *old.state == new

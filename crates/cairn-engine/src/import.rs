@@ -84,7 +84,7 @@ impl Run {
         };
         secrecy::carry(&wanted.inputs, &mut found.inputs);
         secrecy::mark_outputs(&mut found);
-        self.reporter.conceal(found.values());
+        self.reporter.conceal_resource(&found);
         Ok(found)
     }
 

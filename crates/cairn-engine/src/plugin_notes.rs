@@ -35,6 +35,26 @@ pub(crate) fn note_plugin(inputs: &mut PropertyMap, options: &ResourceOptions) {
     inputs.extend((!notes.is_empty()).then(|| (INTERNAL.into(), Value::Object(notes))));
 }
 
+const SERVER: &str = "servedBy";
+
+pub(crate) fn note_server(inputs: &mut PropertyMap, server: String) {
+    if !server.is_empty()
+        && let Value::Object(notes) =
+            inputs.entry(INTERNAL.into()).or_insert(Value::Object(PropertyMap::new()))
+    {
+        notes.insert(SERVER.into(), server.into());
+    }
+}
+
+/// What [`Host::server`](crate::Host::server) said when this provider was last registered.
+pub fn noted_server(provider: &ResourceState) -> &str {
+    provider
+        .inputs
+        .get(INTERNAL)
+        .and_then(|notes| notes.as_object()?.get(SERVER)?.as_str())
+        .unwrap_or_default()
+}
+
 pub(crate) fn plugin_of(provider: &ResourceState) -> Result<Plugin, Diagnostic> {
     let text = |from: &PropertyMap, key: &str| {
         from.get(key).and_then(|value| value.exposed().as_str()).map(str::to_owned)

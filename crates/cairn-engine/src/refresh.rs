@@ -137,7 +137,7 @@ impl Run {
         secrecy::carry(&old.inputs, &mut new.inputs);
         secrecy::carry(&old.outputs, &mut new.outputs);
         secrecy::mark_outputs(&mut new);
-        self.reporter.conceal(new.values());
+        self.reporter.conceal_resource(&new);
         new.init_errors = reasons.iter().map(|reason| self.reporter.redact(reason)).collect();
         if !reasons.is_empty() {
             let message = format!("it is not healthy: {}", new.init_errors.join("; "));
@@ -146,7 +146,9 @@ impl Run {
         let mut diff = if old.external {
             Diff::of_inputs(&old.outputs, &new.outputs)
         } else {
-            plan::complete(provider.diff(diff_request(&new, old)).await?, &new.inputs, &old.inputs)
+            // What was read is worth recording even if the provider objects to the way back.
+            let answer = provider.diff(diff_request(&new, old)).await.unwrap_or_default();
+            plan::complete(answer, &new.inputs, &old.inputs)
         };
         secrecy::hide_keys(&mut diff, &[&old.inputs, &old.outputs, &new.inputs, &new.outputs]);
         // The question was put backwards, so only the names of the changed properties carry over.

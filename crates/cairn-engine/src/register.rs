@@ -46,6 +46,7 @@ impl Run {
             self.provider_of(&wanted).await?.map_or(Manager::Nobody, Manager::Provider)
         };
         let old_state = old.as_ref().map(|old| old.state.clone());
+        old_state.iter().try_for_each(|old| self.announce_takeover(old))?;
         let import = options.import.as_ref().filter(|id| import::is_due(id, old_state.as_deref()));
         let mut new = wanted.clone();
         let plan = match (import, &manager, plan::from_scratch(old_state.as_deref(), &wanted), &old)
@@ -159,6 +160,7 @@ impl Run {
                 )
                 .into());
         }
+        old.into_iter().try_for_each(|old| self.refuse_replacing_in_takeover(old))?;
         let heritage = self.heritage(&new.urn).unwrap_or_default();
         let mut ledger = self.ledger();
         let old_name = old.map(|old| &old.urn);
@@ -227,6 +229,7 @@ impl Run {
         let kept = reserved.iter().filter_map(|key| inputs.get_key_value(*key));
         checked.inputs.extend(kept.map(|(key, value)| (key.clone(), value.clone())));
         secrecy::carry(&inputs, &mut checked.inputs);
+        self.reporter.conceal(checked.inputs.values());
         check_depth(&checked.inputs)?;
         Ok(checked.inputs)
     }

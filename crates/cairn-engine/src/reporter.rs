@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::sync::{Arc, Mutex, PoisonError};
 
-use cairn_model::{Diagnostic, Severity, Urn, Value};
+use cairn_model::{Diagnostic, ResourceState, Severity, Urn, Value};
 use cairn_provider::Logger;
 use serde_json::Value as Json;
 
@@ -33,6 +33,16 @@ impl Reporter {
     /// Masks, from now on, the strings and keys inside the secrets among `values`.
     pub fn conceal<'a>(&self, values: impl IntoIterator<Item = &'a Value>) {
         values.into_iter().for_each(|value| self.learn(value, false));
+    }
+
+    pub(crate) fn conceal_resource(&self, resource: &ResourceState) {
+        // Its secret parts are copies of outputs, and most of those are no secrets.
+        let delta = resource.outputs.get(cairn_model::RAW_STATE_DELTA);
+        self.conceal(
+            resource
+                .values()
+                .filter(|value| delta.is_none_or(|delta| !std::ptr::eq(*value, delta))),
+        );
     }
 
     fn learn(&self, value: &Value, secret: bool) {
@@ -105,6 +115,10 @@ impl Logger for Reporter {
             diagnostic.message = self.redact(&diagnostic.message);
             self.send(Event::Diagnostic(diagnostic));
         }
+    }
+
+    fn transfer(&self, transfer: cairn_provider::Transfer) {
+        self.send(Event::Transfer(transfer));
     }
 
     fn is_debugging(&self) -> bool {

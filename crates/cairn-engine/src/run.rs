@@ -44,6 +44,8 @@ pub(crate) struct Run {
     pub journal: Arc<dyn Journal>,
     pub providers: Providers,
     pub turns: Turns,
+    /// The packages whose takeover has been announced.
+    pub taken_over: Mutex<std::collections::HashSet<String>>,
     /// Cancelled when no further step may start.
     pub stop: CancellationToken,
     /// The stack's outputs wait here until it is known how the program ended.
@@ -64,7 +66,7 @@ impl Run {
     pub(crate) fn new(deployment: &Deployment, mode: Mode) -> Arc<Self> {
         let Deployment { surroundings, base, callbacks } = deployment;
         let Surroundings { settings, host, reporter, journal, interrupt } = surroundings;
-        reporter.conceal(base.resources.iter().flat_map(|resource| resource.values()));
+        base.resources.iter().for_each(|resource| reporter.conceal_resource(resource));
         for entry in settings.program.config.values() {
             reporter.conceal([entry.structure.as_ref().unwrap_or(&entry.text)]);
         }
@@ -82,6 +84,7 @@ impl Run {
             journal: journal.clone(),
             providers: Providers::new(base),
             turns: Turns::default(),
+            taken_over: Mutex::default(),
             stop: interrupt.finish.child_token(),
             exports: Mutex::default(),
             interrupt: interrupt.clone(),

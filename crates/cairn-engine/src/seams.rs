@@ -34,6 +34,13 @@ pub struct Plugin {
     pub env_var_mappings: BTreeMap<String, String>,
 }
 
+impl Plugin {
+    /// The package that it serves, which for a generic plugin is not its own name.
+    pub fn package(&self) -> &str {
+        self.parameterization.as_ref().map_or(&self.name, |made| &made.package.name)
+    }
+}
+
 #[derive(Clone, Debug, thiserror::Error)]
 #[error("{0}")]
 pub struct JournalError(pub String);
@@ -63,6 +70,11 @@ impl Journal for NoJournal {
 pub trait Host: Send + Sync {
     /// A new, unconfigured provider.
     async fn start_provider(&self, plugin: &Plugin) -> Result<Arc<dyn Provider>, Diagnostic>;
+
+    /// Who would be started, as the state is to note it. Empty stands for the Pulumi plugin.
+    fn server(&self, _plugin: &Plugin) -> String {
+        String::new()
+    }
 
     /// Fills in the hash of every asset and archive.
     async fn hash_assets(&self, properties: PropertyMap) -> Result<PropertyMap, Diagnostic>;

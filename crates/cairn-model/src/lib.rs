@@ -32,6 +32,9 @@ pub use urn::{PROVIDER_TYPE_PREFIX, ProviderRef, STACK_TYPE, Urn, UrnError, pack
 pub use value::{PropertyMap, ResourceRef, Secret, Value};
 pub use version::{PULUMI_VERSION, require_pulumi_version};
 
+/// The output that leads from a bridged resource's other outputs back to its Terraform state.
+pub const RAW_STATE_DELTA: &str = "__pulumi_raw_state_delta";
+
 /// The deepest nesting of a value. A checkpoint adds 7 levels and its parser stops at 128.
 pub const MAX_DEPTH: usize = 120;
 

@@ -19,6 +19,9 @@ pub struct PackageSchema {
     pub version: String,
     /// How to get this package from a generic plugin, if it has none of its own.
     pub parameterization: Option<ParameterizationSchema>,
+    /// In a schema that was made for some tokens, why each that is missing is.
+    #[serde(rename = "refusedTokens")]
+    pub refused_tokens: BTreeMap<String, String>,
     provider: Option<Box<RawValue>>,
     resources: Option<Definitions>,
     functions: Option<Definitions>,

@@ -48,6 +48,16 @@ impl Process {
         command: &mut Command,
         logger: &Arc<dyn Logger>,
     ) -> io::Result<(Self, u16)> {
+        Self::start_announcing(command, logger, "port", |line| line.parse().ok()).await
+    }
+
+    /// Starts a server whose first line of output is `what` it can be reached at.
+    pub async fn start_announcing<T>(
+        command: &mut Command,
+        logger: &Arc<dyn Logger>,
+        what: &str,
+        parse: impl FnOnce(&str) -> Option<T>,
+    ) -> io::Result<(Self, T)> {
         let mut process = Self::spawn(command.stdin(Stdio::null()), logger)?;
         let mut stdout =
             BufReader::new(process.child.stdout.take().ok_or(io::ErrorKind::BrokenPipe)?);
@@ -55,18 +65,18 @@ impl Process {
         let answered =
             tokio::time::timeout(START_TIMEOUT, stdout.read_until(b'\n', &mut line)).await;
         let line = String::from_utf8_lossy(&line);
-        if let Ok(port) = line.trim().parse() {
+        if let Some(address) = parse(line.trim()) {
             process.output.spawn(forward(Some(stdout), logger.clone()));
-            return Ok((process, port));
+            return Ok((process, address));
         }
         let cause = match answered {
-            Err(_) => format!("it named no port within {} seconds", START_TIMEOUT.as_secs()),
+            Err(_) => format!("it named no {what} within {} seconds", START_TIMEOUT.as_secs()),
             Ok(_) if !line.is_empty() => {
-                format!("it printed {:?} in place of its port", line.trim())
+                format!("it printed {:?} in place of its {what}", line.trim())
             }
             Ok(_) => match tokio::time::timeout(LAST_OUTPUT, process.child.wait()).await {
-                Ok(status) => format!("it {} before it named its port", describe_exit(status?)),
-                Err(_) => "it closed its output before it named its port".into(),
+                Ok(status) => format!("it {} before it named its {what}", describe_exit(status?)),
+                Err(_) => format!("it closed its output before it named its {what}"),
             },
         };
         process.stop().await;

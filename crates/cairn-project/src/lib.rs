@@ -15,5 +15,5 @@ pub use home::Home;
 pub use key::{ConfigKey, config_at};
 pub use packages::{DeclaredPackage, LocalPlugin};
 pub use project::{Project, Runtime};
-pub use settings::Settings;
+pub use settings::{Server, Settings};
 pub use stack_file::StackFile;

@@ -1,27 +1,108 @@
 //! `Cairn.yaml`: the few settings that are Cairn's alone.
 
-use cairn_document::Document;
+use std::collections::BTreeMap;
+
+use cairn_document::{Document, Node};
+use cairn_model::Segment;
+use cairn_naming::{FieldOverride, Overrides};
+use serde_json::json;
 
 use crate::{Project, Result};
+
+const FILE: &str = "Cairn.yaml";
+
+/// Who serves a package.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Server {
+    Plugin,
+    Builtin,
+    Terraform {
+        source: String,
+        /// A constraint; empty for any.
+        version: String,
+        overrides: Overrides,
+    },
+}
 
 #[derive(Clone, Debug, Default)]
 pub struct Settings {
     /// Resource types of which two objects may have one ID.
     pub shared_ids: Vec<String>,
+    /// By package.
+    pub providers: BTreeMap<String, Server>,
+}
+
+fn entries<'a>(node: &'a Node, key: &str) -> Result<&'a [(Node, Node)]> {
+    node.get(key).map_or(Ok(&[][..]), |map| map.entries(&format!("`{key}`")))
 }
 
 impl Settings {
     pub fn read(project: &Project) -> Result<Self> {
-        let document = Document::read_or_empty(&project.folder().join("Cairn.yaml"))?;
-        document.root().allow_keys("Cairn.yaml", &["sharedIds"])?;
-        let types = document
-            .root()
-            .get("sharedIds")
-            .map_or(Ok(&[][..]), |node| node.items("`sharedIds`"))?;
-        let shared_ids = types
-            .iter()
-            .map(|node| node.text("a type").map(str::to_owned))
-            .collect::<Result<_>>()?;
-        Ok(Self { shared_ids })
+        let document = Document::read_or_empty(&project.folder().join(FILE))?;
+        let root = document.root();
+        root.allow_keys(FILE, &["providers", "sharedIds"])?;
+        let types = root.get("sharedIds").map_or(Ok(&[][..]), |node| node.items("`sharedIds`"))?;
+        let server =
+            |(package, node): &(Node, Node)| Ok((package.key().to_owned(), Server::parse(node)?));
+        Ok(Self {
+            shared_ids: types
+                .iter()
+                .map(|node| node.text("a type").map(str::to_owned))
+                .collect::<Result<_>>()?,
+            providers: entries(root, "providers")?.iter().map(server).collect::<Result<_>>()?,
+        })
+    }
+
+    /// Adds a package's entry to the file.
+    pub fn record(project: &Project, package: &str, server: &Server) -> Result<()> {
+        let entry = match server {
+            Server::Plugin => json!("plugin"),
+            Server::Builtin => json!("builtin"),
+            Server::Terraform { source, version, .. } => {
+                json!({"terraform": source, "version": version})
+            }
+        };
+        let mut document = Document::read_or_empty(&project.folder().join(FILE))?;
+        document.edit(&["providers", package].map(|key| Segment::Key(key.into())), Some(&entry))?;
+        document.save()
+    }
+}
+
+impl Server {
+    fn parse(node: &Node) -> Result<Self> {
+        let invalid = || {
+            node.location.error("this does not say who serves the package").help(
+                "write `plugin`, `builtin` or `{terraform: NAMESPACE/NAME, version: VERSION}`",
+            )
+        };
+        match node.scalar().map(|_| node.key()) {
+            Some("plugin") => return Ok(Self::Plugin),
+            Some("builtin") => return Ok(Self::Builtin),
+            Some(_) => return Err(invalid()),
+            None => {
+                node.allow_keys("a provider's entry", &["terraform", "version", "types", "fields"])?
+            }
+        }
+        let terraform_type = |(token, name): &(Node, Node)| {
+            Ok((token.key().to_owned(), name.text("a Terraform type")?.to_owned()))
+        };
+        let field = |(path, node): &(Node, Node)| {
+            node.allow_keys("a field's entry", &["name", "single"])?;
+            let name =
+                node.get("name").map(|name| name.text("`name`").map(str::to_owned)).transpose()?;
+            let single = node.get("single").map(|flag| flag.flag("`single`")).transpose()?;
+            Ok((path.key().to_owned(), FieldOverride { name, single }))
+        };
+        Ok(Self::Terraform {
+            source: node.get("terraform").ok_or_else(invalid)?.text("`terraform`")?.to_owned(),
+            version: node
+                .get("version")
+                .map_or(Ok(""), |version| version.text("`version`"))?
+                .to_owned(),
+            overrides: Overrides {
+                types: entries(node, "types")?.iter().map(terraform_type).collect::<Result<_>>()?,
+                fields: entries(node, "fields")?.iter().map(field).collect::<Result<_>>()?,
+            },
+        })
     }
 }

@@ -13,7 +13,7 @@ pub use component::{Constructed, Context, Dependencies, Returned};
 pub use monitor::{
     Alias, AliasParent, Goal, Invocation, InvocationResult, Logger, MethodCall, Monitor,
     MonitorError, Outcome, PluginChoice, ProgramError, ProgramInfo, Registered, ResourceOptions,
-    parse_timeout,
+    Transfer, parse_timeout,
 };
 pub use package::{
     Handshake, ListRequest, Listing, Mapping, Package, Parameterization, Parameters,

@@ -206,6 +206,18 @@ pub trait Logger: Send + Sync {
 
     /// Shows what a resource is busy with, until the next status.
     fn status(&self, urn: &Urn, message: &str);
+
+    fn transfer(&self, _transfer: Transfer) {}
+}
+
+/// How far a download has got, in bytes.
+#[derive(Clone, Debug)]
+pub struct Transfer {
+    /// The same in each report of one download.
+    pub what: String,
+    pub done: u64,
+    pub total: Option<u64>,
+    pub finished: bool,
 }
 
 #[async_trait]

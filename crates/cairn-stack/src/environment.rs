@@ -15,6 +15,10 @@ pub struct Environment {
     /// What `~` stands for.
     pub user_folder: PathBuf,
     pub home: Home,
+    pub temporary_folder: PathBuf,
+    pub terraform_mirrors: Vec<PathBuf>,
+    /// The URL that stands in for the default registry.
+    pub terraform_registry: Option<String>,
     pub backend_url: Option<String>,
     pub has_access_token: bool,
     /// Whether plugins on `PATH` are passed over.

@@ -22,13 +22,20 @@ impl LocalHost {
         workspace: &Workspace,
         project: &Arc<Project>,
         logger: Arc<dyn Logger>,
+        base: &Snapshot,
+        applies: bool,
     ) -> Result<Arc<Self>> {
-        let plugins = Plugins::new(&workspace.environment, Some(project.clone()), logger)?;
+        let plugins = Plugins::new(
+            &workspace.environment,
+            Some(project.clone()),
+            logger,
+            Some((base, applies)),
+        )?;
         Ok(Arc::new(Self { project: project.clone(), plugins, workspace: workspace.clone() }))
     }
 }
 
-async fn blocking<T: Send + 'static>(
+pub(crate) async fn blocking<T: Send + 'static>(
     work: impl FnOnce() -> Result<T> + Send + 'static,
 ) -> Result<T> {
     tokio::task::spawn_blocking(work).await.map_err(|error| Diagnostic::error(error.to_string()))?
@@ -38,6 +45,10 @@ async fn blocking<T: Send + 'static>(
 impl Host for LocalHost {
     async fn start_provider(&self, plugin: &Plugin) -> Result<Arc<dyn Provider>> {
         self.plugins.start(plugin).await
+    }
+
+    fn server(&self, plugin: &Plugin) -> String {
+        crate::servers::note(&self.plugins.server(plugin.package(), plugin))
     }
 
     async fn hash_assets(&self, mut properties: PropertyMap) -> Result<PropertyMap> {

@@ -9,11 +9,14 @@ mod keys;
 mod operation;
 mod plugins;
 mod program;
+mod servers;
 mod stack;
 mod surgery;
+mod terraform;
 mod workspace;
 
 pub use backend::Backend;
+pub use cairn_terraform::BRIDGE;
 pub use environment::Environment;
 pub use error::{Error, Result};
 pub use keys::{Passphrases, Purpose};

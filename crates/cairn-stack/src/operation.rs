@@ -182,8 +182,13 @@ impl Operation {
         interrupt: &Interrupt,
     ) -> Summary {
         let run = async {
-            let host =
-                LocalHost::new(&self.stack.workspace, self.stack.project()?, reporter.clone())?;
+            let host = LocalHost::new(
+                &self.stack.workspace,
+                self.stack.project()?,
+                reporter.clone(),
+                &base,
+                !self.settings.program.preview,
+            )?;
             let (settings, reporter) = (self.settings.clone(), reporter.clone());
             let surroundings = Surroundings {
                 settings,

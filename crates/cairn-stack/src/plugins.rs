@@ -8,17 +8,22 @@ use std::time::Duration;
 use cairn_document::Document;
 use cairn_engine::Plugin;
 use cairn_local::LocalProvider;
-use cairn_model::Diagnostic;
+use cairn_model::{Diagnostic, Snapshot};
 use cairn_plugins::{Catalog, Installed, MANIFEST, Process};
-use cairn_project::{Project, Runtime};
-use cairn_provider::{Handshake, Logger, Parameters, Provider, ProviderError, async_trait};
+use cairn_project::{DeclaredPackage, Project, Runtime, Settings};
+use cairn_provider::{
+    Handshake, Logger, Package, Parameters, Provider, ProviderError, async_trait,
+};
 use cairn_rpc::{RemoteProvider, Server};
 use cairn_runtime::Launcher;
+use cairn_terraform::TerraformProvider;
 use cairn_yaml::{Components, SchemaSource};
 use tokio::process::Command;
 use tokio::sync::{Mutex, OnceCell};
 
 use crate::Environment;
+use crate::servers::{Servers, offer_alternative};
+use crate::terraform::Binaries;
 
 type Result<T> = std::result::Result<T, Diagnostic>;
 
@@ -26,10 +31,19 @@ type Result<T> = std::result::Result<T, Diagnostic>;
 const FAREWELL: Duration = Duration::from_secs(1);
 
 struct Running {
-    process: Process,
+    /// A provider inside Cairn ends its own.
+    process: Option<Process>,
     provider: Arc<dyn Provider>,
     /// Holds the script that the process runs.
     _launcher: Option<Launcher>,
+}
+
+struct Launched {
+    provider: Arc<dyn Provider>,
+    /// The same provider, if it is one of these.
+    terraform: Option<Arc<TerraformProvider>>,
+    /// What a generic provider was made into.
+    package: Option<Package>,
 }
 
 pub struct Plugins {
@@ -37,7 +51,9 @@ pub struct Plugins {
     pub(crate) logger: Arc<dyn Logger>,
     this: Weak<Self>,
     environment: Environment,
-    project: Option<Arc<Project>>,
+    pub(crate) project: Option<Arc<Project>>,
+    pub(crate) servers: Servers,
+    pub(crate) binaries: Binaries,
     catalog: Catalog,
     launcher: OnceCell<Launcher>,
     running: Mutex<Vec<Running>>,
@@ -52,11 +68,16 @@ pub(crate) fn cannot_listen(error: std::io::Error) -> Diagnostic {
 }
 
 impl Plugins {
+    /// A run gives the state that it starts from, and whether it is more than a preview.
     pub fn new(
         environment: &Environment,
         project: Option<Arc<Project>>,
         logger: Arc<dyn Logger>,
+        run: Option<(&Snapshot, bool)>,
     ) -> Result<Arc<Self>> {
+        let (nothing, settings) =
+            (Snapshot::default(), project.as_deref().map(Settings::read).transpose()?);
+        let (base, applies) = run.unwrap_or((&nothing, false));
         let local = project.iter().flat_map(|project| &project.local_plugins);
         let catalog = Catalog {
             local: local.map(|plugin| (plugin.name.clone(), plugin.folder.clone())).collect(),
@@ -71,6 +92,8 @@ impl Plugins {
         let engine = Server::engine(logger.clone()).map_err(cannot_listen)?;
         Ok(Arc::new_cyclic(|this| Self {
             engine,
+            servers: Servers::new(settings.unwrap_or_default(), base, applies),
+            binaries: Binaries::new(environment, project.as_deref(), &logger),
             logger,
             this: this.clone(),
             environment: environment.clone(),
@@ -99,7 +122,12 @@ impl Plugins {
         if let Some(spare) = self.spare.lock().await.remove(plugin) {
             return Ok(spare);
         }
-        let provider = self.launch(plugin).await?;
+        if let Some(declared) =
+            self.made_from_arguments(&plugin.name).filter(|_| plugin.parameterization.is_none())
+        {
+            return Ok(self.start_declared(declared).await?.provider);
+        }
+        let provider = self.launch(plugin.package(), plugin).await?.provider;
         if let Some(given) = &plugin.parameterization {
             let package = provider
                 .parameterize(Parameters::Value(given.clone()))
@@ -116,7 +144,64 @@ impl Plugins {
         Ok(provider)
     }
 
-    async fn launch(&self, plugin: &Plugin) -> Result<Arc<dyn Provider>> {
+    fn made_from_arguments(&self, package: &str) -> Option<&DeclaredPackage> {
+        let mut declared = self.project.iter().flat_map(|project| &project.packages);
+        declared.find(|declared| declared.name == package && !declared.parameters.is_empty())
+    }
+
+    async fn start_declared(&self, declared: &DeclaredPackage) -> Result<Launched> {
+        let plugin = Plugin {
+            name: declared.plugin.clone(),
+            version: declared.version.clone(),
+            ..Plugin::default()
+        };
+        let launched = self.launch(&declared.name, &plugin).await?;
+        let made = launched
+            .provider
+            .parameterize(Parameters::Arguments(declared.parameters.clone()))
+            .await;
+        Ok(Launched {
+            package: Some(made.map_err(|error| cannot_parameterize(&plugin.name, &error))?),
+            ..launched
+        })
+    }
+
+    async fn launch(&self, package: &str, plugin: &Plugin) -> Result<Launched> {
+        let terraform = self.launch_terraform(package, plugin).await?;
+        let provider = match terraform.clone() {
+            Some(provider) => provider,
+            None => self.launch_plugin(package, plugin).await?,
+        };
+        Ok(Launched { provider, terraform, package: None })
+    }
+
+    fn find(&self, plugin: &Plugin) -> Result<Installed> {
+        let mut declared = self.project.iter().flat_map(|project| &project.packages);
+        let declared =
+            declared.find(|package| package.plugin == plugin.name && plugin.version.is_empty());
+        self.catalog
+            .find(&plugin.name, declared.map_or(&plugin.version, |package| &package.version))
+    }
+
+    pub(crate) fn is_installed(&self, plugin: &Plugin) -> bool {
+        self.environment.running_providers.iter().any(|(name, _)| *name == plugin.name)
+            || self.find(plugin).is_ok()
+    }
+
+    /// What a provider's environment has besides Cairn's own.
+    pub(crate) fn variables(&self, plugin: &Plugin) -> HashMap<String, String> {
+        let mappings = plugin.env_var_mappings.iter();
+        let mapped = mappings.filter_map(|(own, theirs)| {
+            Some((theirs.clone(), self.environment.variables.get(own)?.clone()))
+        });
+        mapped.chain(self.environment.plugin_variables.clone()).collect()
+    }
+
+    pub(crate) async fn end_with_the_run(&self, provider: Arc<dyn Provider>) {
+        self.running.lock().await.push(Running { process: None, provider, _launcher: None });
+    }
+
+    async fn launch_plugin(&self, package: &str, plugin: &Plugin) -> Result<Arc<dyn Provider>> {
         let name = plugin.name.as_str();
         if let Some((_, port)) =
             self.environment.running_providers.iter().find(|(running, _)| running == name)
@@ -134,12 +219,7 @@ impl Plugins {
         {
             return self.run(plugin, command, &self.folder(), None).await;
         }
-        let mut declared = self.project.iter().flat_map(|project| &project.packages);
-        let declared = declared.find(|package| package.plugin == name && plugin.version.is_empty());
-        match self
-            .catalog
-            .find(name, declared.map_or(&plugin.version, |package| &package.version))?
-        {
+        match self.find(plugin).map_err(|missing| offer_alternative(missing, package, name))? {
             Installed::Executable(path) => {
                 self.run(plugin, Command::new(&path), path.parent().unwrap_or(&path), None).await
             }
@@ -171,15 +251,8 @@ impl Plugins {
             Diagnostic::error(format!("the provider plugin `{name}` did not start: {cause}"))
                 .help(format!("check that it runs on this machine; it is in {}", home.display()))
         };
-        let mapped = plugin
-            .env_var_mappings
-            .iter()
-            .filter_map(|(own, theirs)| Some((theirs, self.environment.variables.get(own)?)));
-        command
-            .arg(&engine_address)
-            .current_dir(self.folder())
-            .envs(mapped)
-            .envs(&self.environment.plugin_variables);
+
+        command.arg(&engine_address).current_dir(self.folder()).envs(self.variables(plugin));
         let (process, port) = Process::start_plugin(&mut command, &self.logger)
             .await
             .map_err(|error| failed(error.to_string()))?;
@@ -187,7 +260,7 @@ impl Plugins {
             RemoteProvider::connect(name, port).await.map_err(|error| failed(error.to_string()))?,
         );
         self.running.lock().await.push(Running {
-            process,
+            process: Some(process),
             provider: provider.clone(),
             _launcher: launcher,
         });
@@ -233,26 +306,28 @@ impl Plugins {
         })?))
     }
 
-    async fn load_schema(&self, package: &str, version: &str) -> Result<String> {
-        let declared = self
-            .project
-            .iter()
-            .flat_map(|project| &project.packages)
-            .find(|declared| declared.name == package && !declared.parameters.is_empty());
-        let (name, version) =
-            declared.map_or((package, version), |declared| (&declared.plugin, &declared.version));
-        let plugin = Plugin { name: name.into(), version: version.into(), ..Plugin::default() };
-        let provider = self.launch(&plugin).await?;
-        let subpackage = match declared {
-            Some(declared) => Some(
-                provider
-                    .parameterize(Parameters::Arguments(declared.parameters.clone()))
-                    .await
-                    .map_err(|error| cannot_parameterize(name, &error))?,
-            ),
-            None => self.spare.lock().await.insert(plugin, provider.clone()).and(None),
+    /// Also says whether the schema is whole, and so serves for any other tokens.
+    async fn load_schema(
+        &self,
+        package: &str,
+        version: &str,
+        tokens: &[String],
+    ) -> Result<(String, bool)> {
+        let launched = match self.made_from_arguments(package) {
+            Some(declared) => self.start_declared(declared).await?,
+            None => {
+                let plugin =
+                    Plugin { name: package.into(), version: version.into(), ..Plugin::default() };
+                let launched = self.launch(package, &plugin).await?;
+                self.spare.lock().await.insert(plugin, launched.provider.clone());
+                launched
+            }
         };
-        provider.schema(subpackage).await.map_err(|error| {
+        let schema = match &launched.terraform {
+            Some(provider) => provider.schema_of(tokens),
+            None => launched.provider.schema(launched.package).await,
+        };
+        schema.map(|schema| (schema, launched.terraform.is_none())).map_err(|error| {
             Diagnostic::error(format!("the schema of `{package}` could not be read: {error}"))
                 .help("YAML programs need a provider that answers GetSchema")
         })
@@ -262,7 +337,9 @@ impl Plugins {
     pub async fn stop(&self) {
         let stop = async |Running { process, provider, _launcher }| {
             tokio::time::timeout(FAREWELL, provider.cancel()).await.ok();
-            process.stop().await;
+            if let Some(process) = process {
+                process.stop().await;
+            }
         };
         let running = std::mem::take(&mut *self.running.lock().await);
         futures::future::join_all(running.into_iter().map(stop)).await;
@@ -276,13 +353,15 @@ fn cannot_parameterize(plugin: &str, error: &ProviderError) -> Diagnostic {
 
 #[async_trait]
 impl SchemaSource for Plugins {
-    async fn schema(&self, package: &str, version: &str) -> Result<String> {
+    async fn schema(&self, package: &str, version: &str, tokens: &[String]) -> Result<String> {
         let mut schemas = self.schemas.lock().await;
         let key = (package.to_owned(), version.to_owned());
-        if !schemas.contains_key(&key) {
-            schemas.insert(key.clone(), self.load_schema(package, version).await?);
+        if let Some(known) = schemas.get(&key) {
+            return Ok(known.clone());
         }
-        Ok(schemas[&key].clone())
+        let (schema, is_whole) = self.load_schema(package, version, tokens).await?;
+        schemas.extend(is_whole.then(|| (key, schema.clone())));
+        Ok(schema)
     }
 }
 
@@ -291,11 +370,11 @@ struct Schemas(Weak<Plugins>);
 
 #[async_trait]
 impl SchemaSource for Schemas {
-    async fn schema(&self, package: &str, version: &str) -> Result<String> {
+    async fn schema(&self, package: &str, version: &str, tokens: &[String]) -> Result<String> {
         self.0
             .upgrade()
             .ok_or_else(|| Diagnostic::error("the run has ended"))?
-            .schema(package, version)
+            .schema(package, version, tokens)
             .await
     }
 }

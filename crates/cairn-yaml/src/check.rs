@@ -46,25 +46,30 @@ async fn load_schemas(
         });
         provider.map_or(options, |provider| &provider.options).plugin().version
     };
-    let mut packages = Packages::new(schemas);
     let mut parts = Vec::new();
-    for declaration in &template.declarations {
-        declaration.walk(&mut |part| parts.push(part));
-        if let Some(resource) = declaration.resource() {
-            let schema = packages
-                .resource(&resource.token, &version(resource.token.key(), &resource.options))
-                .await?;
-            resource.schema.get_or_init(|| schema);
-        }
-    }
+    template
+        .declarations
+        .iter()
+        .for_each(|declaration| declaration.walk(&mut |part| parts.push(part)));
     template.outputs.iter().for_each(|(_, value)| value.walk(&mut |part| parts.push(part)));
-    for part in parts {
-        if let Kind::Invoke(invoke) = &part.kind {
-            let version = version(invoke.token(), &invoke.options);
-            let function =
-                packages.function(invoke.token(), &version, &invoke.token.location).await?;
-            invoke.function.get_or_init(|| function);
-        }
+    let invokes: Vec<_> = (parts.into_iter())
+        .filter_map(|part| if let Kind::Invoke(invoke) = &part.kind { Some(invoke) } else { None })
+        .collect();
+    let resources: Vec<_> =
+        template.declarations.iter().filter_map(Declaration::resource).collect();
+    let tokens = resources.iter().map(|resource| resource.token.key());
+    let mut packages =
+        Packages::new(schemas, tokens.chain(invokes.iter().map(|invoke| invoke.token())).collect());
+    for resource in resources {
+        let schema = packages
+            .resource(&resource.token, &version(resource.token.key(), &resource.options))
+            .await?;
+        resource.schema.get_or_init(|| schema);
+    }
+    for invoke in invokes {
+        let version = version(invoke.token(), &invoke.options);
+        let function = packages.function(invoke.token(), &version, &invoke.token.location).await?;
+        invoke.function.get_or_init(|| function);
     }
     Ok(())
 }

@@ -1,6 +1,6 @@
 //! Providers' schemas, and the short ways to write a type's token.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 
 use base64::Engine as _;
@@ -23,8 +23,9 @@ const ENGINE_SCHEMA: &str = r#"{"name": "pulumi", "resources": {
 
 #[async_trait]
 pub trait SchemaSource: Send + Sync {
-    /// A package's schema as JSON. An empty version means any.
-    async fn schema(&self, package: &str, version: &str) -> Result<String>;
+    /// A package's schema as JSON. An empty version means any. It may describe no more than
+    /// `tokens`, which are as the program writes them.
+    async fn schema(&self, package: &str, version: &str, tokens: &[String]) -> Result<String>;
 }
 
 pub(crate) struct ResourceType {
@@ -55,13 +56,15 @@ impl FunctionType {
 
 pub(crate) struct Packages<'a> {
     source: &'a dyn SchemaSource,
+    /// Of all the program's resources and functions.
+    tokens: BTreeSet<&'a str>,
     packages: HashMap<(String, String), Arc<PackageSchema>>,
     resources: HashMap<(String, String), Arc<ResourceType>>,
 }
 
 impl<'a> Packages<'a> {
-    pub(crate) fn new(source: &'a dyn SchemaSource) -> Self {
-        Self { source, packages: HashMap::new(), resources: HashMap::new() }
+    pub(crate) fn new(source: &'a dyn SchemaSource, tokens: BTreeSet<&'a str>) -> Self {
+        Self { source, tokens, packages: HashMap::new(), resources: HashMap::new() }
     }
 
     async fn package(
@@ -81,7 +84,11 @@ impl<'a> Packages<'a> {
         }
         let json = match key.0.as_str() {
             "pulumi" => ENGINE_SCHEMA.to_owned(),
-            name => self.source.schema(name, version).await.map_err(|error| error.at(at))?,
+            name => {
+                let own = self.tokens.iter().filter(|token| token.split(':').next() == Some(name));
+                let own: Vec<_> = own.map(|token| (*token).to_owned()).collect();
+                self.source.schema(name, version, &own).await.map_err(|error| error.at(at))?
+            }
         };
         let package = Arc::new(PackageSchema::parse(&json).map_err(|error| invalid(at, &error))?);
         Ok(self.packages.entry(key).or_insert(package).clone())
@@ -101,7 +108,13 @@ impl<'a> Packages<'a> {
         let (token, schema) = if token.starts_with(PROVIDER_TYPE_PREFIX) {
             (token, package.provider())
         } else {
-            let token = resolve(token, "resource type", package.resource_tokens().collect(), at)?;
+            let token = resolve(
+                token,
+                "resource type",
+                package.resource_tokens().collect(),
+                &package.refused_tokens,
+                at,
+            )?;
             (token, package.resource(token).map(Option::unwrap_or_default))
         };
         let resource = ResourceType {
@@ -119,7 +132,13 @@ impl<'a> Packages<'a> {
         at: &Location,
     ) -> Result<Arc<FunctionType>> {
         let package = self.package(token, version, at).await?;
-        let token = resolve(token, "function", package.function_tokens().collect(), at)?;
+        let token = resolve(
+            token,
+            "function",
+            package.function_tokens().collect(),
+            &package.refused_tokens,
+            at,
+        )?;
         let schema =
             package.function(token).map_err(|error| invalid(at, &error))?.unwrap_or_default();
         Ok(Arc::new(FunctionType { token: token.into(), schema, package }))
@@ -147,7 +166,13 @@ pub(crate) fn invalid(at: &Location, error: &impl ToString) -> Diagnostic {
 }
 
 /// `aws:s3:Bucket` may stand for `aws:s3/bucket:Bucket`, and `random:Pet` for `random:index:Pet`.
-fn resolve<'a>(written: &str, what: &str, tokens: Vec<&'a str>, at: &Location) -> Result<&'a str> {
+fn resolve<'a>(
+    written: &str,
+    what: &str,
+    tokens: Vec<&'a str>,
+    refused: &BTreeMap<String, String>,
+    at: &Location,
+) -> Result<&'a str> {
     let (package, rest) = written.split_once(':').unwrap_or_default();
     let (module, name) = rest.split_once(':').unwrap_or(("index", rest));
     let spellings = [
@@ -159,6 +184,9 @@ fn resolve<'a>(written: &str, what: &str, tokens: Vec<&'a str>, at: &Location) -
         spellings.iter().find_map(|spelling| tokens.iter().find(|token| same(token, spelling)))
     };
     find(|a, b| a == b).or_else(|| find(str::eq_ignore_ascii_case)).copied().ok_or_else(|| {
+        if let Some(reason) = refused.get(written) {
+            return at.error(reason);
+        }
         let short: Vec<_> = tokens.iter().map(|token| shorten(token)).collect();
         at.error(format!("the package `{package}` has no {what} `{written}`"))
             .suggest(written, short.iter().map(String::as_str))

@@ -35,6 +35,15 @@ pub(crate) fn read(interactive: bool) -> Result<Environment> {
     Ok(Environment {
         home: Home(current_folder.join(home).components().collect()),
         user_folder: user_folder.unwrap_or_default(),
+        terraform_mirrors: (["CAIRN_TF_MIRROR", "TF_PLUGIN_CACHE_DIR"]
+            .into_iter()
+            .filter_map(variable))
+        .flat_map(|list| std::env::split_paths(&list).collect::<Vec<_>>())
+        .filter(|folder| !folder.as_os_str().is_empty())
+        .map(|folder| current_folder.join(folder))
+        .collect(),
+        terraform_registry: variable("CAIRN_TF_REGISTRY"),
+        temporary_folder: current_folder.join(std::env::temp_dir()),
         current_folder,
         backend_url: variable("PULUMI_BACKEND_URL"),
         has_access_token: variable("PULUMI_ACCESS_TOKEN").is_some(),

@@ -123,6 +123,9 @@ pub(crate) enum Command {
         #[command(flatten)]
         run: Run,
     },
+    /// Work with packages
+    #[command(subcommand)]
+    Package(PackageCommand),
     /// Work with providers
     #[command(subcommand)]
     Provider(ProviderCommand),
@@ -335,6 +338,17 @@ pub(crate) enum ConfigCommand {
         keys: Vec<String>,
         #[command(flatten)]
         as_path: AsPath,
+    },
+}
+
+#[derive(Subcommand)]
+pub(crate) enum PackageCommand {
+    /// Add a Terraform provider to the project, as in `terraform-provider hashicorp/random 3.9.0`
+    Add {
+        source: String,
+        /// NAMESPACE/NAME [VERSION] or ./PATH, then --provider-name, --include or --exclude
+        #[arg(allow_hyphen_values = true, trailing_var_arg = true)]
+        parameters: Vec<String>,
     },
 }
 

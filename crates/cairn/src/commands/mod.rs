@@ -6,13 +6,14 @@ mod import;
 mod login;
 mod operation;
 mod outputs;
+mod package;
 mod provider;
 mod request;
 mod stack;
 mod state;
 
 use self::context::Context;
-use crate::arguments::{Arguments, Command, Confirmation, ProviderCommand};
+use crate::arguments::{Arguments, Command, Confirmation, PackageCommand, ProviderCommand};
 use crate::failure::Result;
 use crate::terminal;
 
@@ -51,6 +52,9 @@ pub(crate) async fn run(Arguments { command, global }: Arguments) -> Result {
             } else {
                 import::show_declarations(&stack, &imports, &source, is_json)
             }
+        }
+        Command::Package(PackageCommand::Add { source, parameters }) => {
+            package::add(&context, &source, &parameters).await
         }
         Command::Provider(ProviderCommand::Serve { name, .. }) => {
             provider::serve(&context, name).await

@@ -2,15 +2,14 @@
 
 use std::sync::Arc;
 
-use cairn_engine::{Event, Plugin, Reporter};
+use cairn_engine::Plugin;
 use cairn_project::Project;
 use cairn_stack::Plugins;
 
 use super::Context;
-use crate::display::style;
+use crate::display;
 use crate::environment::variable;
 use crate::failure::{Exit, Failure, Result};
-use crate::terminal;
 
 /// Set for the plugin that is being served, which may be a script that calls Cairn again.
 const SERVING: &str = "CAIRN_SERVING";
@@ -30,13 +29,9 @@ pub(crate) async fn serve(context: &Context, name: String) -> Result {
     environment.not_on_path = (depth > 0).then(|| name.clone());
     environment.plugin_variables.insert(SERVING.into(), format!("{name} {}", depth + 1));
     // Standard output carries the port.
-    let reporter = Reporter::new(context.global.verbose > 0, |event| {
-        if let Event::Diagnostic(diagnostic) = event {
-            terminal::tell(&style::diagnostic(&diagnostic));
-        }
-    });
+    let reporter = display::aside(context.global.verbose > 0);
     let project = Project::find(&environment.current_folder)?.map(Arc::new);
-    let plugins = Plugins::new(&environment, project, reporter)?;
+    let plugins = Plugins::new(&environment, project, reporter, None)?;
     let provider = plugins.start(&Plugin { name, ..Plugin::default() }).await?;
     Ok(cairn_rpc::serve_plugin(provider).await?)
 }

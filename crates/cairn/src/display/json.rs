@@ -159,6 +159,7 @@ impl Renderer for Json {
             Event::Status { urn, message } => {
                 self.diagnostic(&Diagnostic::new(Severity::Info, message).about(&urn), true)
             }
+            Event::Transfer(_) => {}
             Event::StackOutputs { new, .. } => self.set_outputs(new),
             Event::Started(step) | Event::Finished(step) if step.urn.is_default_provider() => {}
             Event::Finished(step) if step.urn.is_stack() && step.new.is_some() => {

@@ -7,6 +7,7 @@ mod live;
 mod step;
 pub(crate) mod style;
 mod text;
+mod transfer;
 
 use std::sync::Arc;
 use std::sync::mpsc::{self, RecvTimeoutError};
@@ -18,6 +19,7 @@ use cairn_model::{Config, Diagnostic};
 use cairn_stack::Kind;
 
 pub(crate) use self::text::Report;
+pub(crate) use self::transfer::aside;
 use crate::arguments::Show;
 
 const FRAME: Duration = Duration::from_millis(80);

@@ -82,6 +82,16 @@ pub(crate) fn is_shown(step: &Step, tense: Tense, show: &Show) -> bool {
     }
 }
 
+/// What providers and the engine keep among a resource's properties.
+const NOTES: [&str; 6] = [
+    "__defaults",
+    "__doubtful",
+    "__internal",
+    "__meta",
+    "__terraformType",
+    cairn_model::RAW_STATE_DELTA,
+];
+
 pub(crate) struct Sides {
     pub old: PropertyMap,
     pub new: PropertyMap,
@@ -112,6 +122,10 @@ pub(crate) fn sides(step: &Step) -> Sides {
                     old.insert(key.clone(), output.clone());
                 }
             }
+            // A change may come from the provider's settings, and show in outputs alone.
+            if !named.iter().any(|key| old.contains_key(key) || new.contains_key(key)) {
+                (old, new) = (before.outputs.clone(), after.outputs.clone());
+            }
             // Some providers name only the properties that force a replacement.
             if !step.diff.changed.is_empty() || !step.diff.detailed.is_empty() {
                 [&mut old, &mut new]
@@ -128,10 +142,10 @@ pub(crate) fn sides(step: &Step) -> Sides {
                 .for_each(|side| side.retain(|key, _| path.root().is_some_and(|root| root != key)));
         }
     }
-    // Notes of providers and of the engine.
+
     [&mut old, &mut new]
         .into_iter()
-        .for_each(|side| side.retain(|key, _| key != "__defaults" && key != "__internal"));
+        .for_each(|side| side.retain(|key, _| !NOTES.contains(&key.as_str())));
     Sides { old, new, replacing: roots(step.diff.replaces.iter()) }
 }
 

@@ -13,6 +13,7 @@ use super::diff::Differ;
 use super::live::{self, Live};
 use super::step::{self, Tense};
 use super::style::{self, DIM, RED, bold, paint};
+use super::transfer::Transfers;
 use super::{Phase, Renderer, noun};
 use crate::arguments::Show;
 use crate::terminal;
@@ -48,6 +49,7 @@ pub(crate) struct Text {
     outputs: (PropertyMap, PropertyMap),
     /// On a terminal these wait for the end, where the tree cannot push them out of sight.
     problems: Vec<Diagnostic>,
+    transfers: Transfers,
 }
 
 fn headline(step: &Step, status: &str, note: &str) -> String {
@@ -92,6 +94,7 @@ impl Text {
             counts: BTreeMap::new(),
             outputs: Default::default(),
             problems: Vec::new(),
+            transfers: Transfers::default(),
         }
     }
 
@@ -175,6 +178,11 @@ impl Renderer for Text {
             Event::Failed(step) => self.step(step, Tense::Failed),
             Event::StackOutputs { old, new } => self.outputs = (old, new),
             Event::Diagnostic(diagnostic) => self.diagnostic(diagnostic),
+            Event::Transfer(transfer) => {
+                if let Some(line) = self.transfers.note(transfer) {
+                    self.diagnostic(Diagnostic::new(Severity::Info, line));
+                }
+            }
             Event::Status { urn, message } if self.live.is_some() => {
                 self.board.set_status(&urn, &message)
             }
@@ -202,7 +210,9 @@ impl Renderer for Text {
         );
         parts.extend(self.counts.iter().map(|(op, count)| self.count(*op, *count)));
         // The title, the counts and the cursor each take a row.
-        let mut lines = self.board.lines(width, height.saturating_sub(3));
+        let bars = self.transfers.bars(width);
+        let mut lines = self.board.lines(width, height.saturating_sub(3 + bars.len()));
+        lines.extend(bars);
         lines.push(console::truncate_str(&parts.join(&paint(DIM, " · ")), width, "…").into_owned());
         self.live.iter_mut().for_each(|live| live.draw(&lines));
     }

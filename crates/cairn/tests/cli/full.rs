@@ -23,12 +23,16 @@ fn with_plugins(sandbox: Sandbox) -> Sandbox {
     sandbox
 }
 
-fn lives_and_dies(sandbox: Sandbox, outputs: serde_json::Value) {
+fn lives(sandbox: Sandbox, outputs: serde_json::Value) -> Sandbox {
     let sandbox = with_plugins(sandbox);
     sandbox.cairn("up --yes").ok();
     assert_eq!(sandbox.cairn("stack output --json").ok().json(), outputs);
     sandbox.cairn("preview --expect-no-changes").ok();
-    sandbox.cairn("destroy --yes").ok();
+    sandbox
+}
+
+fn lives_and_dies(sandbox: Sandbox, outputs: serde_json::Value) {
+    lives(sandbox, outputs).cairn("destroy --yes").ok();
 }
 
 #[test]
@@ -73,7 +77,8 @@ built = Callable("built", "mine")
 answer = pulumi.runtime.call("component:index:ComponentCallable/prefixed", {"__self__": built, "prefix": "of "}, built)
 pulumi.export("answer", answer["result"])
 "#;
-    lives_and_dies(Sandbox::python(program), json!({"answer": "of mine"}));
+    // This provider cannot delete.
+    lives(Sandbox::python(program), json!({"answer": "of mine"}));
 }
 
 #[test]

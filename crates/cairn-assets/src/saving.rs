@@ -1,0 +1,51 @@
+//! Assets as files, for providers that take only paths.
+
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+use cairn_model::{Archive, Value};
+use zip::write::SimpleFileOptions;
+
+use crate::members;
+use crate::source::{self, Format};
+
+/// Named by the content, as by Pulumi's bridges, so that the path changes exactly when that does.
+pub fn saved_path(value: &Value, temporary_folder: &Path) -> PathBuf {
+    let hash = match value {
+        Value::Asset(asset) => asset.hash.as_str(),
+        Value::Archive(archive) => archive.hash.as_str(),
+        _ => "",
+    };
+    temporary_folder.join(format!("pulumi-asset-{}", hash.replace('/', "")))
+}
+
+/// Writes a hashed asset, or archive as a zip, to a file that only this user can read. One that is
+/// there is replaced, because others can write to the folder.
+pub fn save(value: &Value, folder: &Path, temporary_folder: &Path) -> io::Result<PathBuf> {
+    let mut file = tempfile::NamedTempFile::new_in(temporary_folder)?;
+    match value {
+        Value::Asset(asset) => {
+            drop(io::copy(&mut source::open_asset(asset, folder)?.reader, &mut file)?)
+        }
+        Value::Archive(archive) => match source::open_packed(archive, folder)? {
+            Some((Format::Zip, mut blob)) => drop(io::copy(&mut blob.reader, &mut file)?),
+            _ => write_zip(archive, folder, file.as_file_mut())?,
+        },
+        _ => return Err(io::ErrorKind::InvalidInput.into()),
+    }
+    let path = saved_path(value, temporary_folder);
+    file.persist(&path)?;
+    Ok(path)
+}
+
+fn write_zip(archive: &Archive, folder: &Path, file: &mut std::fs::File) -> io::Result<()> {
+    let (mut zip, mut seen) = (zip::ZipWriter::new(file), std::collections::HashSet::new());
+    members::walk(archive, folder, &mut |name, _, content| {
+        if seen.insert(name.to_owned()) {
+            zip.start_file(name, SimpleFileOptions::default().unix_permissions(0o755))?;
+            io::copy(content, &mut zip)?;
+        }
+        Ok(())
+    })?;
+    zip.finish()?.flush()
+}

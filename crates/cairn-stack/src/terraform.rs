@@ -1,0 +1,199 @@
+//! From a package's choice of Terraform provider to a binary that is ready to run.
+
+use std::collections::HashMap;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use cairn_engine::Plugin;
+use cairn_model::Diagnostic;
+use cairn_project::{Project, Server};
+use cairn_provider::{Logger, ProviderError, Transfer};
+use cairn_registry::{Binary, Constraint, Installer, Progress, Source};
+use cairn_terraform::{BRIDGE, BRIDGE_VERSION, Naming, Origin, Recipe, Setup, TerraformProvider};
+
+use crate::{Environment, Plugins};
+
+type Result<T> = std::result::Result<T, Diagnostic>;
+
+#[derive(Clone)]
+pub(crate) struct Binaries {
+    installer: Installer,
+    schemas: PathBuf,
+    /// Where a path to a binary starts.
+    root: PathBuf,
+    working_folder: PathBuf,
+    temporary_folder: PathBuf,
+    logger: Arc<dyn Logger>,
+}
+
+impl Binaries {
+    pub(crate) fn new(
+        environment: &Environment,
+        project: Option<&Project>,
+        logger: &Arc<dyn Logger>,
+    ) -> Self {
+        let (home, reporter) = (environment.home.0.join("cairn"), logger.clone());
+        let report = move |Progress { what, done, total, finished }| {
+            reporter.transfer(Transfer { what, done, total, finished })
+        };
+        Self {
+            installer: Installer {
+                mirrors: environment.terraform_mirrors.clone(),
+                cache: home.join("terraform"),
+                lock_file: project.map(|project| project.folder().join("Cairn.lock")),
+                registry: environment.terraform_registry.clone(),
+                progress: Arc::new(report),
+            },
+            schemas: home.join("schemas-1"),
+            root: project.map_or(&*environment.current_folder, Project::folder).into(),
+            working_folder: project
+                .map_or_else(|| environment.current_folder.clone(), Project::program_folder),
+            temporary_folder: environment.temporary_folder.clone(),
+            logger: logger.clone(),
+        }
+    }
+
+    /// Whether it can be had without a download.
+    pub(crate) fn has(&self, source: &str) -> bool {
+        source.parse().is_ok_and(|source| self.installer.is_local(&source, &Constraint::default()))
+    }
+
+    /// Also makes `origin` name the host and the very version.
+    pub(crate) async fn install(&self, origin: &mut Origin) -> Result<Binary> {
+        let installer = self.installer.clone();
+        match origin {
+            Origin::Local { path } => {
+                let path = self.root.join(path);
+                crate::host::blocking(move || installer.at_path(&path)).await
+            }
+            Origin::Remote { url, version } => {
+                let (source, constraint): (Source, Constraint) = (url.parse()?, version.parse()?);
+                *url = source.to_string();
+                let binary =
+                    crate::host::blocking(move || installer.install(&source, &constraint)).await?;
+                version.clone_from(&binary.version);
+                Ok(binary)
+            }
+        }
+    }
+
+    fn setup(
+        &self,
+        package: &str,
+        naming: Naming,
+        binary: Binary,
+        variables: HashMap<String, String>,
+    ) -> Setup {
+        Setup {
+            package: package.into(),
+            naming,
+            schema_file: self.schemas.join(&binary.hash),
+            binary: binary.path,
+            version: binary.version,
+            working_folder: self.working_folder.clone(),
+            temporary_folder: self.temporary_folder.clone(),
+            variables,
+            logger: self.logger.clone(),
+        }
+    }
+}
+
+impl Plugins {
+    /// Nothing if a plugin serves the package.
+    pub(crate) async fn launch_terraform(
+        &self,
+        package: &str,
+        plugin: &Plugin,
+    ) -> Result<Option<Arc<TerraformProvider>>> {
+        let provider = match self.server(package, plugin) {
+            Server::Plugin => return Ok(None),
+            Server::Builtin if plugin.name == BRIDGE => {
+                self.record_server(package, Server::Builtin)?;
+                self.bridge(plugin)
+            }
+            Server::Terraform { source, version, overrides } if plugin.name == package => {
+                let binary = self
+                    .binaries
+                    .install(&mut Origin::Remote { url: source.clone(), version })
+                    .await?;
+                self.record_server(
+                    package,
+                    Server::Terraform {
+                        source,
+                        version: binary.version.clone(),
+                        overrides: overrides.clone(),
+                    },
+                )?;
+                let setup = self.binaries.setup(
+                    package,
+                    Naming::Published(overrides),
+                    binary,
+                    self.variables(plugin),
+                );
+                TerraformProvider::open(setup)
+                    .await
+                    .map_err(|error| Diagnostic::error(error.to_string()))?
+            }
+            _ => {
+                let error = Diagnostic::error(format!(
+                    "`{package}` cannot be served as its entry in Cairn.yaml says"
+                ));
+                return Err(error.help(format!("write `plugin` there; `builtin` is for packages made by `{BRIDGE}`, and `terraform` for all others")));
+            }
+        };
+        let provider = Arc::new(provider);
+        self.end_with_the_run(provider.clone()).await;
+        Ok(Some(provider))
+    }
+
+    fn bridge(&self, plugin: &Plugin) -> TerraformProvider {
+        let (binaries, variables) = (self.binaries.clone(), self.variables(plugin));
+        let version =
+            if plugin.version.is_empty() { BRIDGE_VERSION } else { &plugin.version }.to_owned();
+        TerraformProvider::bridge(move |mut recipe: Recipe| {
+            let (binaries, variables, version) =
+                (binaries.clone(), variables.clone(), version.clone());
+            Box::pin(async move {
+                let binary =
+                    binaries.install(&mut recipe.origin).await.map_err(ProviderError::failed)?;
+                let package = recipe.package_name().to_owned();
+                Ok(binaries.setup(&package, Naming::Dynamic(recipe, version), binary, variables))
+            })
+        })
+    }
+
+    /// Installs a provider and declares its package in the project file. Returns its name and version.
+    pub async fn add_terraform_package(
+        &self,
+        project: &Project,
+        arguments: &[String],
+    ) -> Result<(String, String)> {
+        let mut recipe = Recipe::from_arguments(arguments)?;
+        let mut parameters = arguments.to_vec();
+        let had_version =
+            matches!(&recipe.origin, Origin::Remote { version, .. } if !version.is_empty());
+        let binary = self.binaries.install(&mut recipe.origin).await?;
+        // Pulumi does not read Cairn.lock.
+        if !had_version && matches!(recipe.origin, Origin::Remote { .. }) {
+            parameters.push(binary.version.clone());
+        }
+        let (name, version) = (recipe.package_name().to_owned(), binary.version.clone());
+        let setup = self.binaries.setup(
+            &name,
+            Naming::Dynamic(recipe, BRIDGE_VERSION.into()),
+            binary,
+            HashMap::new(),
+        );
+        let provider = TerraformProvider::open(setup)
+            .await
+            .map_err(|error| Diagnostic::error(error.to_string()))?;
+        self.end_with_the_run(Arc::new(provider)).await;
+        let entry = serde_json::json!({"source": BRIDGE, "version": BRIDGE_VERSION, "parameters": parameters});
+        let mut document = cairn_document::Document::read(project.document.path())?;
+        document.edit(
+            &["packages", &name].map(|key| cairn_model::Segment::Key(key.into())),
+            Some(&entry),
+        )?;
+        document.save().map(|()| (name, version))
+    }
+}

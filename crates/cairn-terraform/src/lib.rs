@@ -1,0 +1,33 @@
+//! Any Terraform or OpenTofu provider binary as a [`cairn_provider::Provider`].
+
+mod autonaming;
+mod changes;
+mod check;
+mod connection;
+mod cty;
+mod describe;
+mod diagnostics;
+mod lifecycle;
+mod msgpack;
+mod package;
+mod parameters;
+mod proposal;
+mod provider;
+mod quirks;
+mod raw_state;
+mod reading;
+mod schema_cache;
+mod secrets;
+mod settings;
+mod shape;
+mod state;
+mod timeouts;
+mod to_pulumi;
+mod to_terraform;
+mod wire;
+
+pub use package::{Naming, Setup};
+pub use parameters::{BRIDGE, BRIDGE_VERSION, Origin, Recipe};
+pub use provider::TerraformProvider;
+
+type Result<T> = std::result::Result<T, cairn_provider::ProviderError>;

@@ -1,0 +1,284 @@
+//! Diff, create, update and delete, each as a plan and perhaps an apply.
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex, PoisonError};
+
+use bytes::Bytes;
+use cairn_model::{Diff, PropertyMap, PropertyPath, Urn};
+use cairn_naming::Kind;
+use cairn_provider::{
+    CheckRequest, Checked, CreateRequest, DeleteRequest, DiffRequest, Object, ProviderError,
+    UpdateRequest,
+};
+
+use crate::cty::Cty;
+use crate::diagnostics::{describe, refusal};
+use crate::package::{Package, Type};
+use crate::state::State;
+use crate::to_terraform::configuration;
+use crate::wire::{self, Call};
+use crate::{Result, changes, check, msgpack, proposal, quirks, timeouts, to_pulumi};
+
+/// Checked inputs are stored, so write-only values wait here from the check to the apply.
+#[derive(Default)]
+pub(crate) struct WriteOnly(Mutex<HashMap<Urn, (PropertyMap, Cty)>>);
+
+/// One resource during one call.
+pub(crate) struct Resource<'a> {
+    package: &'a Package,
+    write_only: &'a WriteOnly,
+    kind: Arc<Type>,
+    urn: Urn,
+}
+
+struct Plan {
+    state: Cty,
+    private: Bytes,
+    replacing: Vec<PropertyPath>,
+}
+
+impl<'a> Resource<'a> {
+    pub(crate) fn new(package: &'a Package, write_only: &'a WriteOnly, urn: &Urn) -> Result<Self> {
+        Ok(Self {
+            package,
+            write_only,
+            kind: package.type_of(Kind::Resource, urn.type_token())?,
+            urn: urn.clone(),
+        })
+    }
+
+    fn unchecked(&self) -> Option<(PropertyMap, Cty)> {
+        self.write_only.0.lock().unwrap_or_else(PoisonError::into_inner).get(&self.urn).cloned()
+    }
+
+    pub(crate) async fn check(&self, request: CheckRequest) -> Result<Checked> {
+        let given =
+            self.kind.shape.any_field(&|field| field.write_only).then(|| request.inputs.clone());
+        let (checked, config) = self.package.check(&self.kind, request).await?;
+        let mut waiting = self.write_only.0.lock().unwrap_or_else(PoisonError::into_inner);
+        waiting.extend(given.map(|given| (self.urn.clone(), (given, config))));
+        Ok(checked)
+    }
+
+    /// The inputs with all their secrets, for masking what the provider says.
+    fn secrets(&self, inputs: &PropertyMap) -> PropertyMap {
+        inputs
+            .clone()
+            .into_iter()
+            .chain(self.unchecked().into_iter().flat_map(|(given, _)| given))
+            .collect()
+    }
+
+    fn config(&self, inputs: &PropertyMap) -> Result<Cty> {
+        let mut config = configuration(&self.package.setup, &self.kind, inputs)
+            .map_err(|failures| refusal(&failures))?;
+        if let Some((_, checked)) = self.unchecked() {
+            config.edit_fields(&self.kind.shape, &checked, &mut |field, value, checked| {
+                if field.write_only {
+                    *value = checked.clone();
+                }
+            });
+        }
+        Ok(config)
+    }
+
+    fn change(&self, prior: &Cty, new: &Cty, config: &Cty, private: &Bytes) -> wire::Change {
+        let [prior, new, config] = [prior, new, config].map(msgpack::encode);
+        wire::Change {
+            type_name: self.kind.name.clone(),
+            prior,
+            new,
+            config,
+            private: private.clone(),
+            plan_capabilities: None,
+        }
+    }
+
+    async fn plan(&self, prior: &State, config: &Cty, inputs: &PropertyMap) -> Result<Plan> {
+        let shape = &self.kind.shape;
+        let proposed = proposal::propose(shape, &prior.value, config);
+        let request = wire::Change {
+            plan_capabilities: wire::CAPABILITIES,
+            ..self.change(&prior.value, &proposed, config, &prior.private)
+        };
+        // A plan changes nothing, so its loss leaves nothing in doubt.
+        let planned: wire::Planned =
+            self.package.call(Call::PLAN, request).await.map_err(ProviderError::failed)?;
+        self.package.require_success(&self.kind, &self.secrets(inputs), &planned.diagnostics)?;
+        let mut state = self.kind.decode(planned.state).map_err(ProviderError::failed)?;
+        // An apply would take this for a delete.
+        if state.is_null() && !config.is_null() {
+            return Err(ProviderError::failed(
+                "the provider planned no object\nhelp: try another version of the provider",
+            ));
+        }
+        quirks::adjust_plan(config, &mut state);
+        let replacing =
+            changes::replacing_paths(shape, &prior.value, &state, &planned.requires_replace);
+        Ok(Plan { state, private: planned.private, replacing })
+    }
+
+    /// The state that comes with an error is kept, or the object would be lost.
+    async fn apply(
+        &self,
+        prior: &State,
+        plan: &Plan,
+        config: &Cty,
+        inputs: &PropertyMap,
+        own_timeouts: Cty,
+    ) -> Result<Object> {
+        let request = self.change(&prior.value, &plan.state, config, &plan.private);
+        let applied: wire::Applied = self.package.call(Call::APPLY, request).await?;
+        let secrets = self.secrets(inputs);
+        let failures = self.package.failures(&self.kind, &secrets, &applied.diagnostics);
+        let mut value = self.kind.decode(applied.state)?;
+        value.settle();
+        if own_timeouts != *config.get(timeouts::BLOCK) {
+            value.set(timeouts::BLOCK, own_timeouts);
+        }
+        let state = State { value, private: applied.private, is_doubtful: !failures.is_empty() };
+        let object = self.package.store(&self.kind, &state, &secrets);
+        match (state.value.is_null(), failures.is_empty()) {
+            (false, true) => Ok(object),
+            (false, false) => Err(ProviderError::Partial {
+                object: Box::new(object),
+                reasons: failures.iter().map(describe).collect(),
+            }),
+            (true, false) => Err(refusal(&failures)),
+            (true, true) => Err(ProviderError::failed(
+                "the provider reported no error, but could not find the object afterwards\nhelp: check the inputs that identify it, and look for it at its cloud",
+            )),
+        }
+    }
+
+    pub(crate) async fn create(&self, request: CreateRequest) -> Result<Object> {
+        let mut config = self.config(&request.inputs)?;
+        let (own_timeouts, nothing) = (config.get(timeouts::BLOCK).clone(), State::default());
+        timeouts::set_in_block(&self.kind, &mut config, "create", request.timeout);
+        let plan = self.plan(&nothing, &config, &request.inputs).await?;
+        if request.preview {
+            return Ok(Object { id: String::new(), ..self.foresee(plan, &request.inputs) });
+        }
+        self.apply(&nothing, &plan, &config, &request.inputs, own_timeouts).await
+    }
+
+    fn foresee(&self, plan: Plan, inputs: &PropertyMap) -> Object {
+        self.package.store(
+            &self.kind,
+            &State { value: plan.state, private: plan.private, is_doubtful: false },
+            &self.secrets(inputs),
+        )
+    }
+
+    async fn fresh(&self, prior: &State, change: &DiffRequest) -> Result<State> {
+        let fresh = self
+            .package
+            .refresh(&self.kind, prior, &change.old_outputs)
+            .await
+            .map_err(ProviderError::failed)?;
+        fresh.ok_or_else(|| ProviderError::failed("the object is gone\nhelp: run `cairn refresh`"))
+    }
+
+    /// The prior state, the configuration, and what needs a new object whatever the plan says.
+    async fn prepare(&self, change: &DiffRequest) -> Result<(State, Cty, Vec<PropertyPath>)> {
+        let mut prior = self
+            .package
+            .load(&self.kind, &change.id, &change.old_outputs)
+            .await
+            .map_err(ProviderError::failed)?;
+        if prior.is_doubtful {
+            prior = self.fresh(&prior, change).await?;
+        }
+        let mut inputs = change.inputs.clone();
+        if !change.ignore_changes.is_empty() {
+            let mut current = to_pulumi::inputs(&self.kind.shape, &prior.value);
+            // What the provider computes stays as it is without being asked for.
+            current.retain(|key, _| {
+                inputs.contains_key(key)
+                    || self.kind.shape.property(key).is_some_and(|field| !field.computed)
+            });
+            for path in &change.ignore_changes {
+                PropertyPath::lenient(path).restore(&current, &mut inputs);
+            }
+        }
+        let mut config = self.config(&inputs)?;
+        let forced = quirks::adjust_change(&self.kind, change, &prior.value, &mut config);
+        Ok((prior, config, forced))
+    }
+
+    /// Equal inputs prove nothing, because the provider's settings go into the plan too.
+    pub(crate) async fn diff(&self, change: DiffRequest) -> Result<Diff> {
+        let (prior, config, forced) = self.prepare(&change).await?;
+        let plan = self.plan(&prior, &config, &change.inputs).await?;
+        let diff = changes::diff(
+            &self.kind.shape,
+            &prior.value,
+            &plan.state,
+            &config,
+            [plan.replacing, forced].concat(),
+        );
+        let has_taken_name = self.kind.is_published
+            && self.kind.is_legacy()
+            && check::keeps_chosen_name(&self.kind, &change.old_inputs, &change.inputs);
+        Ok(Diff {
+            delete_before_replace: has_taken_name || quirks::must_delete_first(&self.kind),
+            ..diff
+        })
+    }
+
+    pub(crate) async fn update(
+        &self,
+        UpdateRequest { change, timeout, preview }: UpdateRequest,
+    ) -> Result<Object> {
+        let (mut prior, mut config, _) = self.prepare(&change).await?;
+        if !preview && self.kind.shape.any_field(&quirks::is_shared_with_others) {
+            let fresh = self.fresh(&prior, &change).await?;
+            prior.value.edit_fields(&self.kind.shape, &fresh.value, &mut |field, value, fresh| {
+                if quirks::is_shared_with_others(field) && !fresh.is_null() {
+                    *value = fresh.clone();
+                }
+            });
+        }
+        let mut plan = self.plan(&prior, &config, &change.inputs).await?;
+        if preview || plan.state == prior.value {
+            return Ok(self.foresee(Plan { private: prior.private, ..plan }, &change.inputs));
+        }
+        let own_timeouts = config.get(timeouts::BLOCK).clone();
+        if timeout > 0.0 {
+            timeouts::set_in_block(&self.kind, &mut config, "update", timeout);
+            plan = self.plan(&prior, &config, &change.inputs).await?;
+        }
+        if let Some(path) = plan.replacing.first() {
+            return Err(ProviderError::Failed(format!(
+                "the provider now wants to replace it, because of `{path}`\nhelp: run `cairn up --refresh`"
+            )));
+        }
+        self.apply(&prior, &plan, &config, &change.inputs, own_timeouts).await
+    }
+
+    pub(crate) async fn delete(&self, request: DeleteRequest) -> Result<()> {
+        let mut prior = self
+            .package
+            .load(&self.kind, &request.id, &request.outputs)
+            .await
+            .map_err(ProviderError::failed)?;
+        timeouts::set_in_block(&self.kind, &mut prior.value, "delete", request.timeout);
+        if let Some(private) =
+            timeouts::with_delete_timeout(&self.kind, &prior.private, request.timeout)
+        {
+            prior.private = private.into();
+        }
+        if self.package.schemas.index.plan_destroy {
+            prior.private = self.plan(&prior, &Cty::Null, &request.outputs).await?.private;
+        }
+        let change = self.change(&prior.value, &Cty::Null, &Cty::Null, &prior.private);
+        let applied: wire::Applied = self.package.call(Call::APPLY, change).await?;
+        self.package.require_success(&self.kind, &request.outputs, &applied.diagnostics)?;
+        if self.kind.decode(applied.state)?.is_null() {
+            return Ok(());
+        }
+        Err(ProviderError::failed(
+            "the provider reported no error, but says that the object is still there\nhelp: try again",
+        ))
+    }
+}

@@ -1,0 +1,229 @@
+//! One provider binary under one package name: its types, and its process once that is needed.
+
+use std::collections::HashMap;
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex, PoisonError};
+
+use cairn_naming::{Kind, Names, Overrides, Owner};
+use cairn_provider::{Logger, ProviderError};
+use prost::Message;
+use tokio::sync::OnceCell;
+
+use crate::connection::Connection;
+use crate::cty::Cty;
+use crate::schema_cache::SchemaCache;
+use crate::shape::{Field, Nesting, Shape};
+use crate::wire::{self, Call};
+use crate::{Recipe, Result, msgpack};
+
+#[derive(Clone)]
+pub enum Naming {
+    /// As the SDK that Pulumi publishes for the package.
+    Published(Overrides),
+    /// As Pulumi's bridge for any provider, with the version of that plugin.
+    Dynamic(Recipe, String),
+}
+
+pub struct Setup {
+    pub package: String,
+    pub naming: Naming,
+    pub binary: PathBuf,
+    pub version: String,
+    /// Where this binary's schemas are kept.
+    pub schema_file: PathBuf,
+    pub working_folder: PathBuf,
+    pub temporary_folder: PathBuf,
+    /// Added to the provider's environment.
+    pub variables: HashMap<String, String>,
+    pub logger: Arc<dyn Logger>,
+}
+
+/// What Cairn.yaml calls the provider's own settings.
+const PROVIDER: &str = "provider";
+
+/// A resource, a data source or the provider's settings.
+pub(crate) struct Type {
+    pub name: String,
+    pub version: i64,
+    pub description: String,
+    pub shape: Shape,
+    /// Whether it is named as in a published SDK.
+    pub is_published: bool,
+}
+
+impl Type {
+    pub(crate) fn is_provider(&self) -> bool {
+        self.name == PROVIDER
+    }
+
+    /// Whether it is built on Terraform's older SDK, which gives each type an ID that may be set.
+    pub(crate) fn is_legacy(&self) -> bool {
+        self.shape.field("id").is_some_and(|id| id.is_input && id.computed)
+    }
+
+    pub(crate) fn decode(&self, encoded: Option<wire::Encoded>) -> Result<Cty> {
+        let value = msgpack::decode(&self.shape, &encoded.unwrap_or_default().msgpack).ok_or_else(
+            || {
+                ProviderError::Lost(format!(
+                    "the provider's answer does not fit its schema of {}, or is nested too deeply",
+                    self.name
+                ))
+            },
+        )?;
+        Ok(if self.is_provider() { value } else { value.without_write_only(&self.shape) })
+    }
+}
+
+pub(crate) struct Package {
+    pub setup: Setup,
+    pub names: Names,
+    pub schemas: SchemaCache,
+    types: Mutex<HashMap<(Kind, String), Arc<Type>>>,
+    pub warnings: Mutex<std::collections::HashSet<String>>,
+    connection: OnceCell<Connection>,
+}
+
+impl Package {
+    pub(crate) async fn open(setup: Setup) -> Result<Self> {
+        let (schemas, connection) = match SchemaCache::open(&setup.schema_file) {
+            Some(schemas) => (schemas, None),
+            None => {
+                let connection = Connection::start(&setup).await?;
+                let schemas = ask_for_schemas(&connection).await?;
+                (
+                    SchemaCache::create(&setup.schema_file, connection.protocol, schemas),
+                    Some(connection),
+                )
+            }
+        };
+        let is_offered = |name: &&String| match &setup.naming {
+            Naming::Dynamic(recipe, _) => recipe.offers(name),
+            Naming::Published(_) => true,
+        };
+        let [resources, data_sources] = [&schemas.index.resources, &schemas.index.data_sources]
+            .map(|types| types.keys().filter(is_offered).cloned().collect());
+        let names = match &setup.naming {
+            Naming::Published(overrides) => {
+                Names::published(&setup.package, resources, data_sources, overrides.clone())
+            }
+            Naming::Dynamic(..) => Names::dynamic(&setup.package, resources, data_sources),
+        };
+        let connection = OnceCell::new_with(connection);
+        Ok(Self {
+            setup,
+            names,
+            schemas,
+            types: Mutex::default(),
+            warnings: Mutex::default(),
+            connection,
+        })
+    }
+
+    pub(crate) async fn call<Answer: Message + Default + 'static>(
+        &self,
+        call: Call,
+        request: impl Message + 'static,
+    ) -> Result<Answer> {
+        let start = || async {
+            let connection = Connection::start(&self.setup).await?;
+            if !self.schemas.index.schema_call_optional {
+                ask_for_schemas(&connection).await?;
+            }
+            Ok::<_, ProviderError>(connection)
+        };
+        self.connection.get_or_try_init(start).await?.call(call, request).await
+    }
+
+    pub(crate) async fn close(&self) {
+        if let Some(connection) = self.connection.get() {
+            connection.close().await;
+        }
+    }
+
+    pub(crate) fn type_of(&self, kind: Kind, token: &str) -> Result<Arc<Type>> {
+        let key = (kind, token.to_owned());
+        let mut types = self.types.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(known) = types.get(&key) {
+            return Ok(known.clone());
+        }
+        let loaded = Arc::new(self.load_type(Some((kind, token)))?);
+        Ok(types.entry(key).or_insert(loaded).clone())
+    }
+
+    /// Without a token, the provider's settings.
+    pub(crate) fn load_type(&self, token: Option<(Kind, &str)>) -> Result<Type> {
+        let index = &self.schemas.index;
+        let (owner, name, place) = match token {
+            None => (Owner::Provider, PROVIDER, Some(&index.provider)),
+            Some((kind, token)) => {
+                let name = self.names.type_of(kind, token).map_err(ProviderError::failed)?;
+                let places =
+                    if kind == Kind::Resource { &index.resources } else { &index.data_sources };
+                (Owner::Token(kind, token), name, places.get(name))
+            }
+        };
+        let unreadable = || {
+            ProviderError::Failed(format!(
+                "the provider has no usable schema for {name}\nhelp: try another version of the provider"
+            ))
+        };
+        let bytes = self.schemas.read(*place.ok_or_else(unreadable)?)?;
+        let schema = wire::Schema::decode(&bytes[..]).map_err(|_| unreadable())?;
+        let block = schema.block.unwrap_or_default();
+        let description = block.description.clone();
+        let mut shape = Shape::of_block(block, index.protocol).ok_or_else(unreadable)?;
+        self.name_fields(owner, &[], &mut shape);
+        let is_published = matches!(self.setup.naming, Naming::Published(_));
+        Ok(Type { name: name.into(), version: schema.version, description, shape, is_published })
+    }
+
+    fn name_fields(&self, owner: Owner<'_>, path: &[&str], shape: &mut Shape) {
+        match shape {
+            Shape::List(item) | Shape::Set(item) | Shape::Map(item) => {
+                self.name_fields(owner, path, item)
+            }
+            Shape::Object(fields) => {
+                let properties = self.names.properties(
+                    owner,
+                    path,
+                    &fields.iter().map(outline).collect::<Vec<_>>(),
+                );
+                for (field, property) in fields.iter_mut().zip(properties) {
+                    (field.property, field.single) =
+                        (property.name, property.single && field.shape.is_sequence());
+                    self.name_fields(owner, &[path, &[&field.name]].concat(), &mut field.shape);
+                }
+            }
+            _ => {}
+        }
+    }
+}
+
+fn outline(field: &Field) -> cairn_naming::Field<'_> {
+    cairn_naming::Field {
+        name: &field.name,
+        shape: match field.shape {
+            Shape::List(_) | Shape::Set(_) if field.max_items == 1 => {
+                cairn_naming::Shape::AtMostOne
+            }
+            Shape::List(_) => cairn_naming::Shape::List,
+            Shape::Set(_) => cairn_naming::Shape::Set,
+            _ => cairn_naming::Shape::Single,
+        },
+        is_block: field.nesting != Nesting::Opaque,
+        is_input: field.is_input,
+        is_string: matches!(field.shape, Shape::String),
+        has_object_elements: matches!(field.shape.item(0), Shape::Object(_)),
+    }
+}
+
+async fn ask_for_schemas(connection: &Connection) -> Result<wire::Schemas> {
+    let schemas: wire::Schemas = connection.call(Call::SCHEMA, wire::Empty {}).await?;
+    match schemas.diagnostics.iter().find(|diagnostic| diagnostic.is_error()) {
+        Some(error) => Err(ProviderError::Failed(format!(
+            "the provider has no schema: {} {}",
+            error.summary, error.detail
+        ))),
+        None => Ok(schemas),
+    }
+}

@@ -1,0 +1,135 @@
+//! The `Provider` trait on top of a package.
+
+use cairn_model::Diff;
+use cairn_provider::{
+    CheckRequest, Checked, ConfigureRequest, CreateRequest, DeleteRequest, DiffRequest,
+    InvokeRequest, Invoked, Object, Parameters, Provider, ProviderError, ReadRequest,
+    UpdateRequest, async_trait,
+};
+use futures::future::BoxFuture;
+use tokio::sync::OnceCell;
+
+use crate::lifecycle::{Resource, WriteOnly};
+use crate::package::{Package, Setup};
+use crate::{Recipe, Result, quirks};
+
+type Install = dyn Fn(Recipe) -> BoxFuture<'static, Result<Setup>> + Send + Sync;
+
+pub struct TerraformProvider {
+    package: OnceCell<Package>,
+    /// For a provider that learns its package from its parameters.
+    install: Option<Box<Install>>,
+    write_only: WriteOnly,
+}
+
+impl TerraformProvider {
+    /// The binary starts now only if its schemas are not on disk yet.
+    pub async fn open(setup: Setup) -> Result<Self> {
+        Ok(Self {
+            package: Package::open(setup).await?.into(),
+            install: None,
+            write_only: WriteOnly::default(),
+        })
+    }
+
+    /// Stands in for Pulumi's plugin `terraform-provider`.
+    pub fn bridge(
+        install: impl Fn(Recipe) -> BoxFuture<'static, Result<Setup>> + Send + Sync + 'static,
+    ) -> Self {
+        Self {
+            package: OnceCell::new(),
+            install: Some(Box::new(install)),
+            write_only: WriteOnly::default(),
+        }
+    }
+
+    /// A package schema with only these resources and functions, as a YAML program writes them.
+    pub fn schema_of(&self, tokens: &[String]) -> Result<String> {
+        self.package()?.describe(Some(tokens))
+    }
+
+    fn package(&self) -> Result<&Package> {
+        self.package.get().ok_or_else(|| {
+            ProviderError::failed(
+                "it has no parameters\nhelp: name a provider with `cairn package add`",
+            )
+        })
+    }
+
+    fn resource(&self, urn: &cairn_model::Urn) -> Result<Resource<'_>> {
+        Resource::new(self.package()?, &self.write_only, urn)
+    }
+}
+
+#[async_trait]
+impl Provider for TerraformProvider {
+    async fn parameterize(&self, parameters: Parameters) -> Result<cairn_provider::Package> {
+        let install = self.install.as_ref().filter(|_| !self.package.initialized());
+        let install =
+            install.ok_or_else(|| ProviderError::failed("the provider has its package already"))?;
+        let recipe = match parameters {
+            Parameters::Arguments(arguments) => Recipe::from_arguments(&arguments),
+            Parameters::Value(made) => Recipe::from_value(&made.value),
+        };
+        let open = || async {
+            Package::open(install(recipe.map_err(ProviderError::failed)?).await?).await
+        };
+        let Setup { package, version, .. } = &self.package.get_or_try_init(open).await?.setup;
+        Ok(cairn_provider::Package { name: package.clone(), version: version.clone() })
+    }
+
+    async fn schema(&self, _: Option<cairn_provider::Package>) -> Result<String> {
+        self.package()?.describe(None)
+    }
+
+    async fn check_config(&self, request: CheckRequest) -> Result<Checked> {
+        self.package()?.check_settings(request.inputs).await
+    }
+
+    async fn diff_config(&self, request: DiffRequest) -> Result<Diff> {
+        Ok(quirks::diff_settings(
+            &self.package()?.setup.package,
+            &request.old_inputs,
+            &request.inputs,
+        ))
+    }
+
+    async fn configure(&self, request: ConfigureRequest) -> Result<()> {
+        self.package()?.configure(&request.inputs).await
+    }
+
+    async fn check(&self, request: CheckRequest) -> Result<Checked> {
+        self.resource(&request.urn)?.check(request).await
+    }
+
+    async fn diff(&self, request: DiffRequest) -> Result<Diff> {
+        self.resource(&request.urn)?.diff(request).await
+    }
+
+    async fn create(&self, request: CreateRequest) -> Result<Object> {
+        self.resource(&request.urn)?.create(request).await
+    }
+
+    async fn read(&self, request: ReadRequest) -> Result<Option<Object>> {
+        self.package()?.read(request).await
+    }
+
+    async fn update(&self, request: UpdateRequest) -> Result<Object> {
+        self.resource(&request.change.urn)?.update(request).await
+    }
+
+    async fn delete(&self, request: DeleteRequest) -> Result<()> {
+        self.resource(&request.urn)?.delete(request).await
+    }
+
+    async fn invoke(&self, request: InvokeRequest) -> Result<Invoked> {
+        self.package()?.invoke(request).await
+    }
+
+    async fn cancel(&self) -> Result<()> {
+        if let Some(package) = self.package.get() {
+            package.close().await;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,95 @@
+//! A provider's state as outputs, and as the inputs that would produce it.
+
+use cairn_model::{PropertyMap, Value};
+
+use crate::cty::Cty;
+use crate::shape::{Field, Shape};
+
+/// Above this, integers are not all doubles, and so are shown as strings.
+const LARGEST_EXACT_INTEGER: f64 = 9_007_199_254_740_992.0;
+
+#[derive(Clone, Copy, PartialEq)]
+enum Keep {
+    Everything,
+    /// What a program could have set, and is not empty.
+    Inputs,
+}
+
+pub(crate) fn outputs(shape: &Shape, state: &Cty) -> PropertyMap {
+    properties(shape, state, Keep::Everything)
+}
+
+pub(crate) fn inputs(shape: &Shape, state: &Cty) -> PropertyMap {
+    let mut inputs = properties(shape, state, Keep::Inputs);
+    // Older providers declare every ID as an input.
+    if let Some(id) = shape.field("id").filter(|id| id.computed) {
+        inputs.remove(&id.property);
+    }
+    inputs
+}
+
+/// Without a schema, so that every key stays as it is.
+pub(crate) fn plain(value: &Cty) -> Value {
+    convert(&Shape::Dynamic, value, Keep::Everything)
+}
+
+/// The double that has exactly these digits.
+pub(crate) fn exact_number(digits: &str) -> Option<f64> {
+    digits
+        .parse::<f64>()
+        .ok()
+        .filter(|number| number.abs() <= LARGEST_EXACT_INTEGER && number.to_string() == digits)
+}
+
+/// The item that stands for the whole list, if Pulumi shows it so. It is null for an empty list.
+pub(crate) fn only_item<'a>(field: &Field, value: &'a Cty) -> Option<&'a Cty> {
+    match value {
+        Cty::Items(items)
+            if field.single
+                && (items.is_empty() || matches!(&items[..], [item] if !item.is_null())) =>
+        {
+            Some(value.at(0))
+        }
+        _ => None,
+    }
+}
+
+fn properties(shape: &Shape, object: &Cty, keep: Keep) -> PropertyMap {
+    let property = |field: &Field| {
+        let value = object.get(&field.name);
+        if keep == Keep::Inputs && (!field.is_input || (value.is_empty() && !field.required)) {
+            return None;
+        }
+        let (shape, value) = only_item(field, value)
+            .map_or((&field.shape, value), |item| (field.shape.item(0), item));
+        Some((field.property.clone(), convert(shape, value, keep)))
+    };
+    shape.fields().iter().filter_map(property).collect()
+}
+
+fn convert(shape: &Shape, value: &Cty, keep: Keep) -> Value {
+    match (shape, value) {
+        (_, Cty::Null) => Value::Null,
+        (_, Cty::Unknown) => Value::Unknown,
+        (_, Cty::Bool(flag)) => Value::Bool(*flag),
+        (_, Cty::Number(digits)) => {
+            exact_number(digits).map_or_else(|| digits.as_str().into(), Value::Number)
+        }
+        (_, Cty::String(text)) => Value::String(text.clone()),
+        (_, Cty::Typed(_, value)) => plain(value),
+        (_, Cty::Items(items)) => Value::Array(
+            items
+                .iter()
+                .enumerate()
+                .map(|(at, item)| convert(shape.item(at), item, keep))
+                .collect(),
+        ),
+        (Shape::Object(_), Cty::Members(_)) => Value::Object(properties(shape, value, keep)),
+        (_, Cty::Members(members)) => Value::Object(
+            members
+                .iter()
+                .map(|(key, member)| (key.clone(), convert(shape.item(0), member, keep)))
+                .collect(),
+        ),
+    }
+}
