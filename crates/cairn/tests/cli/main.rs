@@ -20,4 +20,5 @@ mod runtimes;
 mod sandbox;
 mod serving;
 mod stacks;
+mod terraform;
 mod yaml;
