@@ -25,14 +25,14 @@ pub fn save(value: &Value, folder: &Path, temporary_folder: &Path) -> io::Result
     let mut file = tempfile::NamedTempFile::new_in(temporary_folder)?;
     match value {
         Value::Asset(asset) => {
-            drop(io::copy(&mut source::open_asset(asset, folder)?.reader, &mut file)?)
+            io::copy(&mut source::open_asset(asset, folder)?.reader, &mut file).map(drop)
         }
         Value::Archive(archive) => match source::open_packed(archive, folder)? {
-            Some((Format::Zip, mut blob)) => drop(io::copy(&mut blob.reader, &mut file)?),
-            _ => write_zip(archive, folder, file.as_file_mut())?,
+            Some((Format::Zip, mut blob)) => io::copy(&mut blob.reader, &mut file).map(drop),
+            _ => write_zip(archive, folder, file.as_file_mut()),
         },
-        _ => return Err(io::ErrorKind::InvalidInput.into()),
-    }
+        _ => Err(io::ErrorKind::InvalidInput.into()),
+    }?;
     let path = saved_path(value, temporary_folder);
     file.persist(&path)?;
     Ok(path)

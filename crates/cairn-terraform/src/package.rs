@@ -14,7 +14,7 @@ use crate::cty::Cty;
 use crate::schema_cache::SchemaCache;
 use crate::shape::{Field, Nesting, Shape};
 use crate::wire::{self, Call};
-use crate::{Recipe, Result, msgpack};
+use crate::{Recipe, Result, msgpack, quirks};
 
 #[derive(Clone)]
 pub enum Naming {
@@ -191,6 +191,7 @@ impl Package {
                 for (field, property) in fields.iter_mut().zip(properties) {
                     (field.property, field.single) =
                         (property.name, property.single && field.shape.is_sequence());
+                    field.sensitive |= quirks::is_always_secret(&self.setup.package, &field.name);
                     self.name_fields(owner, &[path, &[&field.name]].concat(), &mut field.shape);
                 }
             }

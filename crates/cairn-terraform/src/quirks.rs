@@ -49,6 +49,11 @@ pub(crate) fn is_shared_with_others(field: &Field) -> bool {
             .contains(&field.name.as_str())
 }
 
+/// The published SDK keeps these secret, because they hold every label, secret or not.
+pub(crate) fn is_always_secret(package: &str, attribute: &str) -> bool {
+    package == "gcp" && ["terraform_labels", "effective_labels"].contains(&attribute)
+}
+
 /// To the plain binary, the label that Pulumi's build adds is someone else's, and so it stays.
 pub(crate) fn adjust_stored(kind: &Type, state: &mut Cty) {
     state.edit_fields(&kind.shape, &Cty::Null, &mut |field, value, _| {
