@@ -13,7 +13,7 @@ use cairn_provider::{
 use crate::callbacks::{Transforms, flatten_outputs};
 use crate::failure::{Attempt, Halt};
 use crate::ledger::{Claim, Declaration, Held, Ledger, Progress};
-use crate::plugin_notes::{note_plugin, note_server, plugin_of};
+use crate::plugin_notes::{note_plugin, note_server};
 use crate::run::{Mode, Run};
 
 /// What a resource hands down to its children.
@@ -225,7 +225,7 @@ impl Run {
         }
         if urn.is_provider() {
             note_plugin(&mut wanted.inputs, options);
-            let server = self.host.server(&plugin_of(&wanted)?);
+            let server = self.server_to_note(&wanted)?;
             note_server(&mut wanted.inputs, server);
         } else if !options.env_var_mappings.is_empty() {
             return Err(Diagnostic::error("`envVarMappings` is only for providers")

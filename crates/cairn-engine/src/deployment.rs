@@ -72,6 +72,7 @@ impl Deployment {
         if is_waiting {
             run.see_out(program).await;
         }
+        run.complete_takeovers().await;
         run.finish().await
     }
 

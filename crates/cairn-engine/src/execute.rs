@@ -136,12 +136,8 @@ impl Run {
         secrecy::carry(&new.inputs, &mut shown.inputs);
         secrecy::mark_outputs(&mut shown);
         secrecy::mark_outputs(new);
-        for output in shown.outputs.values_mut() {
-            secrecy::mark_quotations(output, known);
-        }
-        for output in new.outputs.values_mut() {
-            secrecy::mark_quotations(output, known);
-        }
+        secrecy::mark_quotations(&mut shown.outputs, known);
+        secrecy::mark_quotations(&mut new.outputs, known);
         Arc::new(shown)
     }
 

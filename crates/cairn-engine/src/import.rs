@@ -17,7 +17,7 @@ use crate::failure::{Attempt, Halt};
 use crate::ledger::Held;
 use crate::register::Manager;
 use crate::run::Run;
-use crate::{Op, Reason, Step, secrecy};
+use crate::{Op, Reason, Reporter, Step, secrecy};
 
 /// One resource for `cairn import`.
 #[derive(Clone, Debug, Default)]
@@ -84,6 +84,11 @@ impl Run {
         };
         secrecy::carry(&wanted.inputs, &mut found.inputs);
         secrecy::mark_outputs(&mut found);
+        // The provider was not told what the program keeps secret.
+        let known = Reporter::new(false, drop);
+        known.conceal(wanted.inputs.values());
+        secrecy::mark_quotations(&mut found.inputs, &known);
+        secrecy::mark_quotations(&mut found.outputs, &known);
         self.reporter.conceal_resource(&found);
         Ok(found)
     }

@@ -36,7 +36,7 @@ mod twins;
 pub use deployment::{Deployment, Surroundings};
 pub use event::{Ending, Event, Op, Reason, Step, Summary};
 pub use import::{Import, ImportParent};
-pub use plugin_notes::noted_server;
+pub use plugin_notes::noted_servers;
 pub use refresh::PendingCreates;
 pub use reporter::Reporter;
 pub use scope::{Patterns, Scope};

@@ -1,9 +1,11 @@
 //! A provider resource remembers its plugin among its inputs, in Pulumi's way, so that it can be
 //! started from state alone.
 
+use std::collections::{HashMap, HashSet};
+
 use base64::Engine as _;
 use base64::engine::general_purpose::STANDARD as BASE64;
-use cairn_model::{Diagnostic, PropertyMap, ResourceState, Value, package_of};
+use cairn_model::{Diagnostic, PropertyMap, ResourceState, Snapshot, Value, package_of};
 use cairn_provider::{Package, Parameterization, ResourceOptions};
 
 use crate::Plugin;
@@ -38,16 +40,29 @@ pub(crate) fn note_plugin(inputs: &mut PropertyMap, options: &ResourceOptions) {
 const SERVER: &str = "servedBy";
 
 pub(crate) fn note_server(inputs: &mut PropertyMap, server: String) {
-    if !server.is_empty()
-        && let Value::Object(notes) =
-            inputs.entry(INTERNAL.into()).or_insert(Value::Object(PropertyMap::new()))
-    {
-        notes.insert(SERVER.into(), server.into());
-    }
+    let mut notes =
+        inputs.remove(INTERNAL).and_then(|notes| notes.as_object().cloned()).unwrap_or_default();
+    notes.remove(SERVER);
+    notes.extend((!server.is_empty()).then(|| (SERVER.into(), server.into())));
+    inputs.extend((!notes.is_empty()).then(|| (INTERNAL.into(), Value::Object(notes))));
 }
 
-/// What [`Host::server`](crate::Host::server) said when this provider was last registered.
-pub fn noted_server(provider: &ResourceState) -> &str {
+/// For each package that has resources, what [`Host::server`](crate::Host::server) last said of it.
+pub fn noted_servers(state: &Snapshot) -> HashMap<String, String> {
+    let used: HashSet<_> =
+        state.resources.iter().filter_map(|resource| resource.provider.as_ref()).collect();
+    let providers = state
+        .resources
+        .iter()
+        .filter(|resource| resource.urn.is_provider() && used.contains(&resource.as_provider()));
+    providers
+        .map(|provider| {
+            (package_of(&provider.type_token).to_owned(), noted_server(provider).to_owned())
+        })
+        .collect()
+}
+
+pub(crate) fn noted_server(provider: &ResourceState) -> &str {
     provider
         .inputs
         .get(INTERNAL)

@@ -44,7 +44,7 @@ impl Run {
         let refresh = async |old: &Held| {
             self.refresh_entry(old).await.unwrap_or_else(|halt| self.report(&old.state.urn, halt))
         };
-        chosen.iter().map(|old| refresh(old)).collect::<FuturesUnordered<_>>().count().await;
+        chosen.iter().map(&refresh).collect::<FuturesUnordered<_>>().count().await;
         let Some(clear_creates) = clear_creates.filter(|_| self.is_clean()) else { return };
         // After a refresh, only the outcome of a create can still be unknown.
         let mut settled = Record::new();
@@ -150,7 +150,7 @@ impl Run {
             let answer = provider.diff(diff_request(&new, old)).await.unwrap_or_default();
             plan::complete(answer, &new.inputs, &old.inputs)
         };
-        secrecy::hide_keys(&mut diff, &[&old.inputs, &old.outputs, &new.inputs, &new.outputs]);
+        diff.hide_keys(&[&old.inputs, &old.outputs, &new.inputs, &new.outputs]);
         // The question was put backwards, so only the names of the changed properties carry over.
         let paths = diff.detailed.keys().map(|path| cairn_model::PropertyPath::lenient(path));
         diff.changed.extend(paths.filter_map(|path| path.root().map(str::to_owned)));

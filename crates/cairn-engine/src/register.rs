@@ -46,7 +46,7 @@ impl Run {
             self.provider_of(&wanted).await?.map_or(Manager::Nobody, Manager::Provider)
         };
         let old_state = old.as_ref().map(|old| old.state.clone());
-        old_state.iter().try_for_each(|old| self.announce_takeover(old))?;
+
         let import = options.import.as_ref().filter(|id| import::is_due(id, old_state.as_deref()));
         let mut new = wanted.clone();
         let plan = match (import, &manager, plan::from_scratch(old_state.as_deref(), &wanted), &old)
@@ -135,7 +135,7 @@ impl Run {
         let delete_before_replace =
             options.delete_before_replace.or(has_fixed_name.then_some(true));
         let mut plan = plan::decide(Comparison { old, new, diff, forced, delete_before_replace });
-        secrecy::hide_keys(&mut plan.diff, &[&old.inputs, &old.outputs, &new.inputs]);
+        plan.diff.hide_keys(&[&old.inputs, &old.outputs, &new.inputs]);
         Ok(plan)
     }
 

@@ -14,6 +14,7 @@ use crate::callbacks::Callbacks;
 use crate::failure::{Attempt, Halt};
 use crate::ledger::Ledger;
 use crate::providers::Providers;
+use crate::takeover::Takeovers;
 use crate::twins::Turns;
 use crate::{
     Deployment, Ending, Event, Host, Interrupt, Journal, Reporter, Settings, Step, Summary,
@@ -44,8 +45,7 @@ pub(crate) struct Run {
     pub journal: Arc<dyn Journal>,
     pub providers: Providers,
     pub turns: Turns,
-    /// The packages whose takeover has been announced.
-    pub taken_over: Mutex<std::collections::HashSet<String>>,
+    pub takeovers: Takeovers,
     /// Cancelled when no further step may start.
     pub stop: CancellationToken,
     /// The stack's outputs wait here until it is known how the program ended.
@@ -84,7 +84,7 @@ impl Run {
             journal: journal.clone(),
             providers: Providers::new(base),
             turns: Turns::default(),
-            taken_over: Mutex::default(),
+            takeovers: Takeovers::new(base),
             stop: interrupt.finish.child_token(),
             exports: Mutex::default(),
             interrupt: interrupt.clone(),

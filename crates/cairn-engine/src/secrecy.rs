@@ -1,7 +1,7 @@
 //! Keeps secrets secret whatever a provider does with them.
 
 pub(crate) use cairn_model::carry_secrets as carry;
-use cairn_model::{Diff, PropertyMap, PropertyPath, ResourceState, Value};
+use cairn_model::{PropertyMap, ResourceState, Value};
 
 use crate::Reporter;
 
@@ -12,21 +12,6 @@ pub(crate) fn mark_outputs(resource: &mut ResourceState) {
         if let Some(value) = resource.outputs.get_mut(key) {
             *value = std::mem::take(value).into_secret();
         }
-    }
-}
-
-/// Cuts each path of a diff short at a secret, because the keys inside one are secret too.
-pub(crate) fn hide_keys(diff: &mut Diff, sides: &[&PropertyMap]) {
-    let cut = |text: &str| {
-        let mut path = PropertyPath::lenient(text);
-        let length = path.0.len();
-        sides.iter().for_each(|side| path.stop_at_secret(side));
-        if path.0.len() == length { text.to_owned() } else { path.to_string() }
-    };
-    diff.changed = diff.changed.iter().map(|path| cut(path)).collect();
-    diff.replaces = diff.replaces.iter().map(|path| cut(path)).collect();
-    for (path, detail) in std::mem::take(&mut diff.detailed) {
-        diff.detailed.entry(cut(&path)).or_insert(detail).replace |= detail.replace;
     }
 }
 
@@ -47,13 +32,21 @@ fn newly_secret_in<'a>(old: &Value, new: &'a Value) -> Vec<&'a Value> {
     }
 }
 
-/// Marks each text in `value` that quotes a secret which `known` has been told of.
-pub(crate) fn mark_quotations(value: &mut Value, known: &Reporter) {
+/// Marks each text or map that quotes a secret which `known` has been told of.
+pub(crate) fn mark_quotations(properties: &mut PropertyMap, known: &Reporter) {
+    let own = properties.iter_mut().filter(|(key, _)| *key != cairn_model::RAW_STATE_DELTA);
+    own.for_each(|(_, value)| mark_quotation(value, known));
+}
+
+fn mark_quotation(value: &mut Value, known: &Reporter) {
     match value {
         Value::Secret(_) => {}
         Value::String(text) if known.redact(text) != **text => {
             *value = std::mem::take(value).into_secret();
         }
-        other => other.children_mut().for_each(|child| mark_quotations(child, known)),
+        Value::Object(members) if members.keys().any(|key| known.redact(key) == "[secret]") => {
+            *value = std::mem::take(value).into_secret();
+        }
+        other => other.children_mut().for_each(|child| mark_quotation(child, known)),
     }
 }

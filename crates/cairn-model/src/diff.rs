@@ -73,6 +73,21 @@ impl Diff {
         }
     }
 
+    /// Cuts each path short at a secret in any of `sides`, because the keys inside one are secret too.
+    pub fn hide_keys(&mut self, sides: &[&PropertyMap]) {
+        let cut = |text: &str| {
+            let mut path = PropertyPath::lenient(text);
+            let length = path.0.len();
+            sides.iter().for_each(|side| path.stop_at_secret(side));
+            if path.0.len() == length { text.to_owned() } else { path.to_string() }
+        };
+        self.changed = self.changed.iter().map(|path| cut(path)).collect();
+        self.replaces = self.replaces.iter().map(|path| cut(path)).collect();
+        for (path, detail) in std::mem::take(&mut self.detailed) {
+            self.detailed.entry(cut(&path)).or_insert(detail).replace |= detail.replace;
+        }
+    }
+
     pub fn needs_replacement(&self) -> bool {
         !self.replaces.is_empty() || self.detailed.values().any(|detail| detail.replace)
     }

@@ -3,8 +3,8 @@
 use std::collections::{BTreeMap, HashMap};
 use std::sync::{Mutex, PoisonError};
 
-use cairn_engine::{Plugin, noted_server};
-use cairn_model::{Diagnostic, Severity, Snapshot, package_of};
+use cairn_engine::{Plugin, noted_servers};
+use cairn_model::{Diagnostic, Severity, Snapshot};
 use cairn_project::{Server, Settings};
 use cairn_terraform::BRIDGE;
 
@@ -25,15 +25,7 @@ pub(crate) struct Servers {
 
 impl Servers {
     pub(crate) fn new(settings: Settings, base: &Snapshot, records: bool) -> Self {
-        let used: std::collections::HashSet<_> =
-            base.resources.iter().filter_map(|resource| resource.provider.as_ref()).collect();
-        let providers = base.resources.iter().filter(|resource| {
-            resource.urn.is_provider() && used.contains(&resource.as_provider())
-        });
-        let noted = providers.map(|provider| {
-            (package_of(&provider.type_token).to_owned(), noted_server(provider).to_owned())
-        });
-        Self { listed: Mutex::new(settings.providers), noted: noted.collect(), records }
+        Self { listed: Mutex::new(settings.providers), noted: noted_servers(base), records }
     }
 }
 

@@ -170,6 +170,7 @@ impl Plugins {
     ) -> Result<(String, String)> {
         let mut recipe = Recipe::from_arguments(arguments)?;
         let mut parameters = arguments.to_vec();
+        parameters.retain(|parameter| parameter != "--");
         let had_version =
             matches!(&recipe.origin, Origin::Remote { version, .. } if !version.is_empty());
         let binary = self.binaries.install(&mut recipe.origin).await?;

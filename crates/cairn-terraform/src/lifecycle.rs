@@ -17,7 +17,7 @@ use crate::package::{Package, Type};
 use crate::state::State;
 use crate::to_terraform::configuration;
 use crate::wire::{self, Call};
-use crate::{Result, changes, check, msgpack, proposal, quirks, timeouts, to_pulumi};
+use crate::{Result, changes, check, msgpack, proposal, quirks, secrets, timeouts, to_pulumi};
 
 /// Checked inputs are stored, so write-only values wait here from the check to the apply.
 #[derive(Default)]
@@ -210,13 +210,16 @@ impl<'a> Resource<'a> {
     pub(crate) async fn diff(&self, change: DiffRequest) -> Result<Diff> {
         let (prior, config, forced) = self.prepare(&change).await?;
         let plan = self.plan(&prior, &config, &change.inputs).await?;
-        let diff = changes::diff(
+        let mut shown = to_pulumi::outputs(&self.kind.shape, &plan.state);
+        secrets::mark(&self.kind.shape, &change.inputs, &mut shown);
+        let mut diff = changes::diff(
             &self.kind.shape,
             &prior.value,
             &plan.state,
             &config,
             [plan.replacing, forced].concat(),
         );
+        diff.hide_keys(&[&shown]);
         let has_taken_name = self.kind.is_published
             && self.kind.is_legacy()
             && check::keeps_chosen_name(&self.kind, &change.old_inputs, &change.inputs);

@@ -5,8 +5,8 @@ use std::io::Cursor;
 
 use serde_json::json;
 
-use crate::loopback::{Fault, OTHER_PLATFORM, Registry, sha256, zip};
 use crate::{World, archive, content, fixture, write};
+use cairn_test_registry::{Fault, OTHER_PLATFORM, Registry, sha256, zip};
 
 #[test]
 fn a_download_runs_and_is_not_repeated() {

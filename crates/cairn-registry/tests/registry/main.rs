@@ -1,7 +1,6 @@
 #![allow(clippy::unwrap_used)]
 
 mod downloads;
-mod loopback;
 mod mirrors;
 mod pins;
 mod syntax;
@@ -12,7 +11,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
 use cairn_registry::{Binary, Installer, Progress, Source};
-use loopback::{Registry, Release, platform, zip};
+use cairn_test_registry::{Registry, Release, platform, zip};
 
 /// A project with an empty mirror, an empty cache and a registry of its own.
 struct World {

@@ -3,8 +3,8 @@
 use std::fs;
 use std::os::unix::fs::{PermissionsExt, symlink};
 
-use crate::loopback::{platform, sha256};
 use crate::{World, archive, content, widget, write};
+use cairn_test_registry::{platform, sha256};
 
 #[test]
 fn both_layouts_serve_without_the_network() {

@@ -6,8 +6,8 @@ use std::os::unix::fs::MetadataExt;
 
 use cairn_registry::Installer;
 
-use crate::loopback::{OTHER_PLATFORM, platform, sha256, zip};
 use crate::{World, archive, content, fixture, widget, write};
+use cairn_test_registry::{OTHER_PLATFORM, platform, sha256, zip};
 
 /// Its hashes were computed with `sha256sum`, for `widget.zip`.
 fn format_1() -> String {

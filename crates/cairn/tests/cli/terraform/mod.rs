@@ -3,9 +3,12 @@
 mod aws;
 mod deployment;
 mod gcp;
+mod installation;
 mod kubernetes;
 mod mock;
+mod naming;
 mod openstack;
+mod pitfalls;
 mod postgresql;
 mod program;
 mod random;

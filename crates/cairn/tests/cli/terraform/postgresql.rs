@@ -88,11 +88,7 @@ const ROLE: &str = "select rolconnlimit, rolconfig, pg_has_role(oid, 'pg_monitor
     from pg_roles where rolname = 'shopkeeper'";
 const OWNER: &str = "select datdba::regrole from pg_database where datname = 'shop'";
 
-#[test]
-fn a_role_and_its_database_live_and_die() {
-    let sandbox = with_mirror(Sandbox::javascript(PROGRAM));
-    let postgres = Postgres::start(&sandbox);
-    let query = |sql| postgres.query(&sandbox, sql);
+fn configure(sandbox: &Sandbox, postgres: &Postgres) {
     sandbox
         .cairn(&format!(
             "config set-all --plaintext postgresql:host=127.0.0.1 --plaintext postgresql:port={} \
@@ -101,6 +97,33 @@ fn a_role_and_its_database_live_and_die() {
             postgres.port
         ))
         .ok();
+}
+
+#[test]
+fn a_write_only_password_is_set_and_never_stored() {
+    let role = |password: &str, version: u8| {
+        format!(
+            "resources:\n  role:\n    type: postgresql:Role\n    properties: {{name: app, login: true, passwordWo: {password}, passwordWoVersion: '{version}'}}"
+        )
+    };
+    let sandbox = with_mirror(Sandbox::yaml(""));
+    let postgres = Postgres::start(&sandbox);
+    configure(&sandbox, &postgres);
+    for (version, password) in [(1, "first-password"), (2, "second-password")] {
+        sandbox.set_yaml(&role(password, version));
+        sandbox.cairn("up --yes --json").ok().never_says(password);
+        psql(&sandbox, postgres.port, "app", password, "select").ok();
+        sandbox.cairn("up --yes --refresh --expect-no-changes").ok();
+        sandbox.cairn("stack export --show-secrets").ok().never_says(password);
+    }
+}
+
+#[test]
+fn a_role_and_its_database_live_and_die() {
+    let sandbox = with_mirror(Sandbox::javascript(PROGRAM));
+    let postgres = Postgres::start(&sandbox);
+    let query = |sql| postgres.query(&sandbox, sql);
+    configure(&sandbox, &postgres);
 
     let created = sandbox.cairn("up --yes --diff --config limit=5").ok();
     assert_eq!(query(ROLE), r#"5|{"search_path=sales, public"}|t"#);

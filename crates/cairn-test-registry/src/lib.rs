@@ -1,7 +1,6 @@
-//! A provider registry on loopback. It uses nothing else in this crate, so other crates' tests can
-//! include it by path.
+//! A provider registry on loopback.
 
-#![allow(dead_code, clippy::unwrap_used)]
+#![expect(clippy::unwrap_used, reason = "a failure here is a failed test")]
 
 use std::collections::HashMap;
 use std::io::{BufRead, BufReader, Cursor, Write};
@@ -18,9 +17,9 @@ use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
 /// A second platform that every release is signed for.
-pub(crate) const OTHER_PLATFORM: &str = "plan9_mips";
+pub const OTHER_PLATFORM: &str = "plan9_mips";
 
-pub(crate) struct Registry {
+pub struct Registry {
     address: SocketAddr,
     key: SignedSecretKey,
     site: Arc<Mutex<Site>>,
@@ -34,7 +33,7 @@ struct Site {
 }
 
 #[derive(Clone)]
-pub(crate) enum Fault {
+pub enum Fault {
     Status(u16),
     Redirect(String),
     /// Announces this length, sends half of the file and hangs up.
@@ -42,7 +41,7 @@ pub(crate) enum Fault {
 }
 
 /// The paths that serve one release.
-pub(crate) struct Release {
+pub struct Release {
     pub versions: String,
     pub metadata: String,
     pub archive: String,
@@ -51,7 +50,7 @@ pub(crate) struct Release {
 }
 
 impl Registry {
-    pub(crate) fn start() -> Self {
+    pub fn start() -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         let mut key = SecretKeyParamsBuilder::default();
         key.key_type(KeyType::Ed25519Legacy).can_sign(true).primary_user_id("Test key".into());
@@ -68,17 +67,17 @@ impl Registry {
         registry
     }
 
-    pub(crate) fn url(&self) -> String {
+    pub fn url(&self) -> String {
         format!("http://{}", self.address)
     }
 
     /// Serves a binary as a version of `NAMESPACE/NAME`.
-    pub(crate) fn publish(&self, source: &str, version: &str, binary: &Path) -> Release {
+    pub fn publish(&self, source: &str, version: &str, binary: &Path) -> Release {
         let name = format!("terraform-provider-{}_v{version}", source.split_once('/').unwrap().1);
         self.publish_archive(source, version, zip(&[(&name, &std::fs::read(binary).unwrap())]))
     }
 
-    pub(crate) fn publish_archive(&self, source: &str, version: &str, archive: Vec<u8>) -> Release {
+    pub fn publish_archive(&self, source: &str, version: &str, archive: Vec<u8>) -> Release {
         let platform = platform();
         let (os, arch) = platform.split_once('_').unwrap();
         let stem = format!("terraform-provider-{}_{version}", source.split_once('/').unwrap().1);
@@ -121,32 +120,32 @@ impl Registry {
         release
     }
 
-    pub(crate) fn public_key(&self) -> String {
+    pub fn public_key(&self) -> String {
         self.key.to_public_key().to_armored_string(Default::default()).unwrap()
     }
 
-    pub(crate) fn get(&self, path: &str) -> Option<Vec<u8>> {
+    pub fn get(&self, path: &str) -> Option<Vec<u8>> {
         self.site.lock().unwrap().files.get(path).map(|body| body.to_vec())
     }
 
-    pub(crate) fn put(&self, path: &str, body: impl Into<Vec<u8>>) {
+    pub fn put(&self, path: &str, body: impl Into<Vec<u8>>) {
         self.site.lock().unwrap().files.insert(path.into(), Arc::new(body.into()));
     }
 
     /// Changes a JSON document.
-    pub(crate) fn edit(&self, path: &str, change: impl FnOnce(&mut Value)) {
+    pub fn edit(&self, path: &str, change: impl FnOnce(&mut Value)) {
         let mut value = serde_json::from_slice(&self.get(path).unwrap()).unwrap();
         change(&mut value);
         self.put(path, value.to_string());
     }
 
     /// Answers the next requests for `path` with these, one each.
-    pub(crate) fn disturb(&self, path: &str, faults: Vec<Fault>) {
+    pub fn disturb(&self, path: &str, faults: Vec<Fault>) {
         self.site.lock().unwrap().faults.insert(path.into(), faults.into_iter().rev().collect());
     }
 
     /// The paths asked for since the last call.
-    pub(crate) fn take_requests(&self) -> Vec<String> {
+    pub fn take_requests(&self) -> Vec<String> {
         std::mem::take(&mut self.site.lock().unwrap().requests)
     }
 }
@@ -180,17 +179,17 @@ fn answer(site: &Mutex<Site>, mut stream: TcpStream) -> Option<()> {
     stream.write_all(body).ok()
 }
 
-pub(crate) fn platform() -> String {
+pub fn platform() -> String {
     let os = if cfg!(target_os = "macos") { "darwin" } else { "linux" };
     format!("{os}_{}", if cfg!(target_arch = "aarch64") { "arm64" } else { "amd64" })
 }
 
-pub(crate) fn sha256(bytes: &[u8]) -> String {
+pub fn sha256(bytes: &[u8]) -> String {
     hex::encode(Sha256::digest(bytes))
 }
 
 /// Not compressed, so a real provider is packed quickly.
-pub(crate) fn zip(files: &[(&str, &[u8])]) -> Vec<u8> {
+pub fn zip(files: &[(&str, &[u8])]) -> Vec<u8> {
     let mut archive = zip::ZipWriter::new(Cursor::new(Vec::new()));
     let options = zip::write::SimpleFileOptions::default();
     for (name, content) in files {
