@@ -4,10 +4,10 @@ use std::fs;
 use std::os::unix::fs::symlink;
 use std::path::PathBuf;
 
+use cairn_test_cluster::{Server, free_port, is_listening};
 use nix::sys::signal::Signal;
 use serde_json::{Value, json};
 
-use super::server::{Server, free_port, is_listening};
 use super::{divert_other_hosts, with_mirror};
 use crate::sandbox::{Output, Sandbox, repository};
 
@@ -35,7 +35,8 @@ fn start_moto(sandbox: &mut Sandbox) -> (Server, String) {
     let mut moto = sandbox.program(full_tool("python/bin/moto_server"));
     moto.args(["--host", "127.0.0.1", "--port", &port.to_string()]);
     moto.current_dir(sandbox.outside("cloud"));
-    (Server::start(sandbox, "moto", &mut moto, Signal::SIGKILL, || is_listening(port)), url)
+    let server = Server::spawn(&mut moto, sandbox.outside("cloud/moto.log"), Signal::SIGKILL);
+    (server.ready(|| is_listening(port)), url)
 }
 
 const DESCRIBE: &str = "

@@ -12,7 +12,6 @@ mod pitfalls;
 mod postgresql;
 mod program;
 mod random;
-mod server;
 mod tofu;
 
 use crate::sandbox::{Sandbox, tool};

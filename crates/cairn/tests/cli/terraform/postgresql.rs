@@ -5,10 +5,10 @@ use std::os::unix::fs::{PermissionsExt, chown};
 use std::os::unix::process::CommandExt;
 use std::process::Command;
 
+use cairn_test_cluster::{Server, free_port};
 use nix::sys::signal::Signal;
 use tempfile::TempDir;
 
-use super::server::{Server, free_port};
 use super::with_mirror;
 use crate::sandbox::{Output, Sandbox, tool};
 
@@ -51,7 +51,8 @@ impl Postgres {
         let options = format!("-h 127.0.0.1 -p {port} -F --unix_socket_directories=");
         let is_ready = || psql(sandbox, port, "admin", ADMIN_PASSWORD, "select").code == Some(0);
         let mut postgres = program("postgres", &options);
-        let server = Server::start(sandbox, "postgres", &mut postgres, Signal::SIGQUIT, is_ready);
+        let log = sandbox.outside("cloud/postgres.log");
+        let server = Server::spawn(&mut postgres, log, Signal::SIGQUIT).ready(is_ready);
         Self { _server: server, _folder: folder, port }
     }
 

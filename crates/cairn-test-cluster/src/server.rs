@@ -1,17 +1,18 @@
 //! A real server on loopback, which ends with its test.
 
 use std::fs::{self, File};
-use std::net::TcpListener;
+use std::net::{TcpListener, TcpStream};
+use std::path::PathBuf;
 use std::process::{Child, Command};
 use std::sync::atomic::{AtomicU32, Ordering};
 
 use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
 
-use crate::sandbox::{Sandbox, wait_until};
+use crate::wait_until;
 
 /// Below the range that the kernel hands out, so no other test is given it before the server binds.
-pub(super) fn free_port() -> u16 {
+pub fn free_port() -> u16 {
     static TRIED: AtomicU32 = AtomicU32::new(0);
     loop {
         let offset = (std::process::id() * 16 + TRIED.fetch_add(1, Ordering::Relaxed)) % 12_000;
@@ -22,42 +23,45 @@ pub(super) fn free_port() -> u16 {
     }
 }
 
-pub(super) struct Server {
+pub fn is_listening(port: u16) -> bool {
+    TcpStream::connect(("127.0.0.1", port)).is_ok()
+}
+
+pub struct Server {
     process: Child,
+    log: PathBuf,
     stop: Signal,
 }
 
 impl Server {
-    /// Returns once `is_ready` holds. Dropping the server sends it `stop`.
-    pub(super) fn start(
-        sandbox: &Sandbox,
-        name: &str,
-        command: &mut Command,
-        stop: Signal,
-        mut is_ready: impl FnMut() -> bool,
-    ) -> Self {
-        let log = sandbox.outside(&format!("cloud/{name}.log"));
+    /// Dropping the server sends it `stop`.
+    pub fn spawn(command: &mut Command, log: PathBuf, stop: Signal) -> Self {
         let file = File::create(&log).unwrap();
         let process = command.stdout(file.try_clone().unwrap()).stderr(file).spawn().unwrap();
-        let mut server = Self { process, stop };
+        Self { process, log, stop }
+    }
+
+    /// Returns once `is_ready` holds, and shows the log if the server ends first.
+    pub fn ready(mut self, mut is_ready: impl FnMut() -> bool) -> Self {
+        let name = self.log.file_stem().unwrap().display();
         wait_until(&format!("{name} is ready"), || {
-            let status = server.process.try_wait().unwrap();
-            assert!(status.is_none(), "{name} ended:\n{}", fs::read_to_string(&log).unwrap());
+            let status = self.process.try_wait().unwrap();
+            assert!(status.is_none(), "{name} ended:\n{}", fs::read_to_string(&self.log).unwrap());
             is_ready()
         });
-        server
+        self
+    }
+
+    pub(crate) fn id(&self) -> u32 {
+        self.process.id()
     }
 }
 
 impl Drop for Server {
     fn drop(&mut self) {
         if let Ok(None) = self.process.try_wait() {
-            let _ = kill(Pid::from_raw(self.process.id().cast_signed()), self.stop);
+            let _ = kill(Pid::from_raw(self.id().cast_signed()), self.stop);
             let _ = self.process.wait();
         }
     }
-}
-
-pub(super) fn is_listening(port: u16) -> bool {
-    std::net::TcpStream::connect(("127.0.0.1", port)).is_ok()
 }

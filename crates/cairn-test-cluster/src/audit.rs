@@ -1,0 +1,55 @@
+//! What a user asked of the API server, from its audit log.
+
+use std::fs;
+
+use serde_json::Value;
+
+use crate::{Cluster, User};
+
+/// A request is logged on arrival, so it is in the log before its client has an answer.
+pub(crate) const POLICY: &str = "
+apiVersion: audit.k8s.io/v1
+kind: Policy
+omitStages: [ResponseStarted, ResponseComplete]
+rules:
+- {level: Metadata, userGroups: [recorded]}
+";
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Request {
+    /// `get`, `list`, `watch`, `create`, `update`, `patch`, `delete` or `deletecollection`.
+    pub verb: String,
+    /// The path and the query.
+    pub uri: String,
+    /// The plural name, such as `configmaps`. Empty for discovery.
+    pub resource: String,
+    pub namespace: String,
+    pub name: String,
+}
+
+impl Request {
+    /// A dry run is not a write.
+    pub fn is_write(&self) -> bool {
+        !["get", "list", "watch"].contains(&self.verb.as_str()) && !self.uri.contains("dryRun=")
+    }
+}
+
+impl Cluster {
+    /// In order of arrival.
+    pub fn requests(&self, user: &User) -> Vec<Request> {
+        let log = fs::read_to_string(self.folder.join("audit.log")).unwrap_or_default();
+        let quoted_name = format!("\"username\":\"{}\"", user.name);
+        let text = |value: &Value| value.as_str().unwrap_or_default().to_owned();
+        log.split_inclusive('\n')
+            .filter(|line| line.ends_with('\n') && line.contains(&quoted_name))
+            .map(|line| serde_json::from_str::<Value>(line).unwrap())
+            .map(|event| Request {
+                verb: text(&event["verb"]),
+                uri: text(&event["requestURI"]),
+                resource: text(&event["objectRef"]["resource"]),
+                namespace: text(&event["objectRef"]["namespace"]),
+                name: text(&event["objectRef"]["name"]),
+            })
+            .collect()
+    }
+}

@@ -1,0 +1,103 @@
+//! The certificates, tokens and kubeconfigs of a cluster.
+
+use std::fs;
+use std::path::PathBuf;
+use std::sync::atomic::Ordering;
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+
+use crate::Cluster;
+
+/// The API server reads its tokens once, so all users are made at the start.
+const USERS: usize = 1000;
+
+/// An administrator whose requests are recorded.
+pub struct User {
+    pub name: String,
+    pub token: String,
+    /// Like the cluster's own, with this user in the context `admin`.
+    pub kubeconfig: PathBuf,
+}
+
+impl Cluster {
+    /// Has the contexts `admin` (the current one), `nobody` (no permissions) and `bad-token`.
+    pub fn kubeconfig(&self) -> PathBuf {
+        self.folder.join("kubeconfig")
+    }
+
+    pub fn kubeconfig_text(&self) -> String {
+        self.kubeconfig_with_token(&self.token("admin"))
+    }
+
+    /// The text of a kubeconfig whose context `admin` sends `token`.
+    pub fn kubeconfig_with_token(&self, token: &str) -> String {
+        let (url, nobody) = (self.url(), self.token("nobody"));
+        let authority = BASE64_STANDARD.encode(self.certificate_authority());
+        format!(
+            "apiVersion: v1
+kind: Config
+current-context: admin
+clusters:
+- name: test
+  cluster:
+    server: {url}
+    certificate-authority-data: {authority}
+users:
+- {{name: admin, user: {{token: {token}}}}}
+- {{name: nobody, user: {{token: {nobody}}}}}
+- {{name: bad-token, user: {{token: no-longer-valid}}}}
+contexts:
+- {{name: admin, context: {{cluster: test, user: admin}}}}
+- {{name: nobody, context: {{cluster: test, user: nobody}}}}
+- {{name: bad-token, context: {{cluster: test, user: bad-token}}}}
+"
+        )
+    }
+
+    /// In PEM form.
+    pub fn certificate_authority(&self) -> String {
+        fs::read_to_string(self.folder.join("ca.crt")).unwrap()
+    }
+
+    /// The bearer token of `admin` or `nobody`.
+    pub fn token(&self, user: &str) -> String {
+        format!("{user}-{}", self.token_suffix)
+    }
+
+    pub fn fresh_user(&self) -> User {
+        let number = self.users.fetch_add(1, Ordering::Relaxed);
+        assert!(number < USERS, "a cluster has only {USERS} users");
+        let name = format!("user-{number}");
+        let token = self.token(&name);
+        let kubeconfig = self.folder.join(format!("kubeconfig-{name}"));
+        fs::write(&kubeconfig, self.kubeconfig_with_token(&token)).unwrap();
+        User { name, token, kubeconfig }
+    }
+
+    pub(crate) fn write_credentials(&mut self) {
+        let openssl = |arguments: &str| {
+            let output = self.program("openssl").args(arguments.split(' ')).output().unwrap();
+            assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+            String::from_utf8(output.stdout).unwrap()
+        };
+        let certificate = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 30";
+        openssl(&format!(
+            "{certificate} -subj /CN=test-ca -keyout ca.key -out ca.crt \
+             -addext keyUsage=critical,keyCertSign"
+        ));
+        openssl(&format!(
+            "{certificate} -subj /CN=test-apiserver -keyout tls.key -out tls.crt \
+             -CA ca.crt -CAkey ca.key -addext basicConstraints=CA:FALSE \
+             -addext subjectAltName=IP:127.0.0.1,DNS:localhost"
+        ));
+        openssl("ecparam -name prime256v1 -genkey -noout -out accounts.key");
+        self.token_suffix = openssl("rand -hex 16").trim().to_owned();
+
+        let row =
+            |name: &str, groups: &str| format!("{},{name},{name}{groups}\n", self.token(name));
+        let mut rows = row("admin", ",system:masters") + &row("nobody", "");
+        rows.extend((0..USERS).map(|n| row(&format!("user-{n}"), ",\"system:masters,recorded\"")));
+        fs::write(self.folder.join("tokens.csv"), rows).unwrap();
+        fs::write(self.kubeconfig(), self.kubeconfig_text()).unwrap();
+    }
+}
