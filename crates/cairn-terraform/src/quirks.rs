@@ -114,6 +114,8 @@ pub(crate) fn must_delete_first(kind: &Type) -> bool {
         "google_bigquery_table",
         "google_project_iam_member",
         "google_project_iam_policy",
+        "local_file",
+        "local_sensitive_file",
         "postgresql_grant",
     ]
     .contains(&kind.name.as_str())

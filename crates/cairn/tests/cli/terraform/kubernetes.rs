@@ -24,16 +24,15 @@ outputs:
   uid: ${settings.metadata.uid}
 ";
 
-#[test]
-fn a_config_map_lives_and_dies() {
+/// A project with the package added, and a namespace of its own.
+fn project(program: &str) -> (Sandbox, String) {
     let sandbox = with_mirror(Sandbox::yaml(""));
     let cluster = Cluster::shared();
     let (namespace, token) = (cluster.fresh_namespace(), cluster.token("admin"));
-    let config_map = |name| cluster.find(&namespace, "configmap", name);
     sandbox.cairn("package add terraform-provider hashicorp/kubernetes 3.1.0").ok();
     let project = sandbox.read("Pulumi.yaml");
     assert!(project.contains("packages:"), "{project}");
-    sandbox.write("Pulumi.yaml", project + PROGRAM);
+    sandbox.write("Pulumi.yaml", project + program);
     let certificate = cluster.certificate_authority();
     sandbox
         .cairn(&format!(
@@ -43,7 +42,42 @@ fn a_config_map_lives_and_dies() {
             cluster.url()
         ))
         .ok();
+    (sandbox, namespace)
+}
 
+#[test]
+fn a_value_of_any_type_keeps_its_type_in_the_state() {
+    let (sandbox, namespace) = project(
+        "
+config:
+  pods: '3'
+resources:
+  quota:
+    type: kubernetes:Manifest
+    properties:
+      manifest:
+        apiVersion: v1
+        kind: ResourceQuota
+        metadata: {name: quota, namespace: '${namespace}'}
+        spec: {hard: {pods: '${pods}'}, scopes: [BestEffort]}
+",
+    );
+    sandbox.up();
+    sandbox.cairn("up --yes --refresh --expect-no-changes").ok();
+    sandbox.cairn("up --yes --config pods=4").ok().says("1 updated");
+    assert_eq!(
+        Cluster::shared().get(&namespace, "resourcequota", "quota")["spec"]["hard"]["pods"],
+        "4"
+    );
+    sandbox.cairn("destroy --yes").ok();
+    assert_eq!(Cluster::shared().find(&namespace, "resourcequota", "quota"), None);
+}
+
+#[test]
+fn a_config_map_lives_and_dies() {
+    let (sandbox, namespace) = project(PROGRAM);
+    let token = Cluster::shared().token("admin");
+    let config_map = |name| Cluster::shared().find(&namespace, "configmap", name);
     sandbox.cairn("up --yes --diff").ok().never_says(&token);
     let created = config_map("settings").unwrap();
     assert_eq!(created["data"], json!({"text_colour": "red", "fontSize": "12"}));

@@ -61,3 +61,28 @@ outputs:
     assert_eq!(outputs["read"], outputs["made"]);
     sandbox.assert_not_stored("PRIVATE KEY");
 }
+
+#[test]
+fn a_type_of_an_added_package_is_imported_and_an_asset_is_given_as_a_file() {
+    let program = |text: &str| {
+        format!(
+            "packages:
+  random: {{source: terraform-provider, parameters: [hashicorp/random]}}
+  local: {{source: terraform-provider, parameters: [hashicorp/local]}}
+variables:
+  asset: {{fn::select: [0, [{{fn::stringAsset: {text}}}]]}}
+resources:
+  n: {{type: random:Integer, properties: {{min: 1, max: 9}}}}
+  copy: {{type: local:File, properties: {{filename: copy, source: '${{asset}}'}}}}
+"
+        )
+    };
+    let sandbox = with_mirror(Sandbox::yaml(&program("one")));
+    sandbox.cairn("import --yes --protect=false random:index/integer:Integer n 7,1,9").ok();
+    for text in ["one", "two"] {
+        sandbox.set_yaml(&program(text));
+        sandbox.up();
+        assert_eq!(sandbox.read("copy"), text);
+    }
+    assert_eq!(sandbox.entry("n")["outputs"]["result"], 7);
+}
