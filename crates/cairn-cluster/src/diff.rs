@@ -1,0 +1,336 @@
+//! What an apply would change. Fields that others add, such as defaults, are not looked at.
+
+use std::borrow::Cow;
+
+use cairn_model::{DiffKind, PropertyPath, Segment};
+use serde_json::Value;
+
+use crate::fields::item_key;
+use crate::object::{self, items};
+use crate::quantity::{is_quantity, same_quantity};
+
+/// The values of a Secret are in the clear here, under `data`.
+#[derive(Clone, PartialEq)]
+pub struct Change {
+    /// An index counts in the desired list, or in the old one for an item that is deleted.
+    pub path: PropertyPath,
+    pub kind: DiffKind,
+    /// Null where there is none.
+    pub old: Value,
+    pub new: Value,
+}
+
+impl std::fmt::Debug for Change {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{:?} {}", self.kind, self.path)
+    }
+}
+
+/// Where `live` differs from `desired`, without asking the server.
+///
+/// `previous` is what was applied before: [`crate::owned_fields`], [`crate::last_applied`] or an
+/// old manifest. Only fields in it can be reported as deleted. The server records one owner for a
+/// whole atomic list, so a default that a CRD puts inside one looks like such a field; a dry run
+/// and [`diff_exact`] settle that.
+pub fn diff(desired: &Value, live: &Value, previous: Option<&Value>) -> Vec<Change> {
+    let mut desired = folded(desired);
+    if !desired["aggregationRule"].is_null() && desired["rules"] == Value::Array(Vec::new()) {
+        desired.to_mut()["rules"] = live["rules"].clone();
+    }
+    let previous = previous.map(folded);
+    let owners = items(&live["metadata"]["managedFields"]);
+    let shapes: Vec<_> = owners.iter().map(|entry| &entry["fieldsV1"]).collect();
+    let mut walk = Walk::default();
+    walk.value(&desired, live, previous.as_deref(), &shapes);
+    walk.changes
+}
+
+/// Every difference between two versions of an object, such as a live one and the answer to a dry
+/// run, or two manifests. Status and the server's own metadata are left out.
+pub fn diff_exact(old: &Value, new: &Value) -> Vec<Change> {
+    let old = folded(old);
+    let mut walk = Walk { exact: true, ..Walk::default() };
+    walk.value(&folded(new), &old, Some(&old), &[]);
+    walk.changes
+}
+
+fn folded(manifest: &Value) -> Cow<'_, Value> {
+    let mut manifest = Cow::Borrowed(manifest);
+    if object::is_secret(&manifest) {
+        object::fold_string_data(manifest.to_mut());
+    }
+    manifest
+}
+
+#[derive(Default)]
+struct Walk {
+    exact: bool,
+    path: Vec<Segment>,
+    changes: Vec<Change>,
+}
+
+/// How the items of a list are told apart.
+enum Identity {
+    /// The list is replaced whole.
+    Position,
+    Value,
+    Keys(Vec<String>),
+}
+
+impl Walk {
+    fn report(&mut self, kind: DiffKind, old: &Value, new: &Value) {
+        let path = PropertyPath(self.path.clone());
+        self.changes.push(Change { path, kind, old: old.clone(), new: new.clone() });
+    }
+
+    fn inside(&mut self, segment: Segment, visit: impl FnOnce(&mut Self)) {
+        self.path.push(segment);
+        visit(self);
+        self.path.pop();
+    }
+
+    /// The names of the field around the current one, and of the current one.
+    fn names(&self) -> (&str, &str) {
+        let mut keys = self.path.iter().rev().filter_map(|segment| match segment {
+            Segment::Key(key) => Some(key.as_str()),
+            _ => None,
+        });
+        let field = keys.next().unwrap_or_default();
+        (keys.next().unwrap_or_default(), field)
+    }
+
+    fn is_ignored(&self, live: &Value) -> bool {
+        match (self.path.len(), self.names()) {
+            (1, (_, field)) => matches!(field, "apiVersion" | "kind" | "status"),
+            (2, ("metadata", "namespace")) => live.is_null() && !self.exact,
+            (2, ("metadata", field)) => object::SERVER_METADATA.contains(&field),
+            _ => false,
+        }
+    }
+
+    /// `shapes` are the managers' records of this field, which show what kind of list it is.
+    fn value(
+        &mut self,
+        desired: &Value,
+        live: &Value,
+        previous: Option<&Value>,
+        shapes: &[&Value],
+    ) {
+        if self.is_ignored(live) {
+            return;
+        }
+        match (desired, live) {
+            (Value::Null, _) => {
+                let was_set = previous.is_some_and(|previous| !self.says_nothing(previous));
+                if was_set && !self.says_nothing(live) && (self.exact || !self.is_default(live)) {
+                    self.report(DiffKind::Delete, live, desired);
+                }
+            }
+            (_, Value::Null) => {
+                // The server leaves most zeros out, but not all: `replicas: 0` means something.
+                let was_left_out = !self.exact
+                    && is_zero(desired)
+                    && previous.is_some_and(|previous| previous == desired || is_blank(previous));
+                if !was_left_out && !self.says_nothing(desired) {
+                    self.report(DiffKind::Add, live, desired);
+                }
+            }
+            (Value::Object(members), Value::Object(_)) => {
+                let before = previous.and_then(Value::as_object).into_iter().flat_map(|m| m.keys());
+                for key in members.keys().chain(before.filter(|key| !members.contains_key(*key))) {
+                    let member = format!("f:{key}");
+                    let shapes: Vec<_> = shapes.iter().filter_map(|s| s.get(&member)).collect();
+                    let previous = previous.and_then(|previous| previous.get(key));
+                    self.inside(Segment::Key(key.clone()), |walk| {
+                        walk.value(&desired[key], &live[key], previous, &shapes);
+                    });
+                }
+            }
+            (Value::Array(desired), Value::Array(live)) => {
+                let previous = previous.map(items).unwrap_or_default();
+                match self.identity(desired, shapes) {
+                    Identity::Position => self.by_position(desired, live, previous),
+                    identity => self.by_identity(&identity, desired, live, previous, shapes),
+                }
+            }
+            _ => {
+                let (parent, field) = self.names();
+                let same = desired == live
+                    || desired.as_f64().is_some_and(|number| live.as_f64() == Some(number))
+                    || is_quantity(parent, field) && same_quantity(desired, live)
+                    || !self.exact && *desired == "" && self.is_default(live);
+                if !same {
+                    self.report(DiffKind::Update, live, desired);
+                }
+            }
+        }
+    }
+
+    fn by_position(&mut self, desired: &[Value], live: &[Value], previous: &[Value]) {
+        for index in 0..desired.len().max(live.len()) {
+            self.inside(Segment::Index(index), |walk| {
+                match (desired.get(index), live.get(index)) {
+                    (Some(new), Some(old)) => {
+                        // Nothing records the zeros in an item, so they are taken as sent before.
+                        let previous = previous.get(index);
+                        let padded = previous.filter(|p| !walk.exact && *p == old);
+                        let padded = padded.map(|previous| with_zeros(previous, new));
+                        walk.value(new, old, padded.as_ref().or(previous), &[]);
+                    }
+                    (Some(new), None) => walk.report(DiffKind::Add, &Value::Null, new),
+                    (None, Some(old)) => walk.report(DiffKind::Delete, old, &Value::Null),
+                    (None, None) => {}
+                }
+            });
+        }
+    }
+
+    fn by_identity(
+        &mut self,
+        identity: &Identity,
+        desired: &[Value],
+        live: &[Value],
+        previous: &[Value],
+        shapes: &[&Value],
+    ) {
+        let mut in_live = identity.index(live);
+        let mut in_previous = identity.index(previous);
+        let mut order = Vec::new();
+        for (index, new) in desired.iter().enumerate() {
+            let key = identity.of(new);
+            let before = in_previous.get_mut(&key).and_then(Vec::pop).map(|at| &previous[at]);
+            let found = in_live.get_mut(&key).and_then(Vec::pop);
+            order.extend(found);
+            let Some(old) = found.map(|at| &live[at]) else {
+                self.inside(Segment::Index(index), |w| w.report(DiffKind::Add, &Value::Null, new));
+                continue;
+            };
+            let members = shapes.iter().filter_map(|shape| shape.as_object()).flatten();
+            let is_item =
+                |member: &str| item_key(member).is_some_and(|k| identity.of(&k.into()) == key);
+            let shapes: Vec<_> = members.filter(|(m, _)| is_item(m)).map(|(_, sub)| sub).collect();
+            self.inside(Segment::Index(index), |walk| walk.value(new, old, before, &shapes));
+        }
+        for (index, old) in live.iter().enumerate() {
+            let key = identity.of(old);
+            let is_left = in_live.get(&key).is_some_and(|left| left.contains(&index));
+            if is_left && in_previous.get_mut(&key).and_then(Vec::pop).is_some() {
+                self.inside(Segment::Index(index), |w| {
+                    w.report(DiffKind::Delete, old, &Value::Null)
+                });
+            }
+        }
+        if matches!(identity, Identity::Keys(_)) && !order.is_sorted() {
+            self.report(DiffKind::Update, &live.into(), &desired.into());
+        }
+    }
+
+    fn identity(&self, desired: &[Value], shapes: &[&Value]) -> Identity {
+        if self.exact {
+            return Identity::Position;
+        }
+        let mut members = shapes.iter().filter_map(|s| s.as_object()).flat_map(|m| m.keys());
+        if let Some(member) = members.find(|member| *member != ".") {
+            let keys = item_key(member).map(|key| key.keys().cloned().collect());
+            return keys.map_or(Identity::Value, Identity::Keys);
+        }
+        let has = |key: &str| desired.iter().all(|item| !item[key].is_null());
+        let keys: &[&str] = match self.names() {
+            _ if !shapes.is_empty() => return Identity::Position,
+            ("metadata", "finalizers") => return Identity::Value,
+            (_, "containers" | "initContainers" | "env" | "volumes" | "imagePullSecrets") => {
+                &["name"]
+            }
+            (_, "secrets" | "webhooks") => &["name"],
+            (_, "volumeMounts") => &["mountPath"],
+            ("spec", "ports") => &["port", "protocol"],
+            (_, "ports") => &["containerPort", "protocol"],
+            _ => return Identity::Position,
+        };
+        if has(keys[0]) {
+            Identity::Keys(keys.iter().map(|key| (*key).to_owned()).collect())
+        } else {
+            Identity::Position
+        }
+    }
+
+    /// Whether a value means the same as none. An empty map can mean something: `emptyDir: {}`.
+    fn says_nothing(&self, value: &Value) -> bool {
+        let is_plain_map = matches!(
+            self.names().1,
+            "annotations" | "binaryData" | "data" | "labels" | "metadata" | "nodeSelector"
+        );
+        value.is_null() || is_blank(value) && (value.is_array() || is_plain_map)
+    }
+
+    /// The defaults that built-in kinds get inside fields that are owned whole.
+    fn is_default(&self, live: &Value) -> bool {
+        match self.names() {
+            ("volumeClaimTemplates", "apiVersion" | "kind" | "status") => true,
+            ("subjects" | "roleRef", "apiGroup") => *live == "rbac.authorization.k8s.io",
+            ("fieldRef", "apiVersion") => *live == "v1",
+            ("resourceFieldRef", "divisor") => *live == "0",
+            ("rules", "scope") => *live == "*",
+            ("ports", "protocol") => *live == "TCP",
+            ("spec", "volumeMode") => *live == "Filesystem",
+            ("serviceAccountToken", "expirationSeconds") => *live == 3600,
+            _ => false,
+        }
+    }
+}
+
+impl Identity {
+    fn of(&self, item: &Value) -> String {
+        let Self::Keys(keys) = self else { return item.to_string() };
+        let part = |key: &String| match &item[key] {
+            Value::Null if key == "protocol" => "\"TCP\"".to_owned(),
+            value => value.to_string(),
+        };
+        keys.iter().map(part).collect::<Vec<_>>().join(",")
+    }
+
+    /// The positions of each key, last first.
+    fn index(&self, list: &[Value]) -> std::collections::HashMap<String, Vec<usize>> {
+        let mut index = std::collections::HashMap::<_, Vec<_>>::new();
+        for (position, item) in list.iter().enumerate().rev() {
+            index.entry(self.of(item)).or_default().push(position);
+        }
+        index
+    }
+}
+
+fn is_blank(value: &Value) -> bool {
+    match value {
+        Value::Null => true,
+        Value::Array(items) => items.is_empty(),
+        Value::Object(members) => members.values().all(Value::is_null),
+        _ => false,
+    }
+}
+
+fn is_zero(value: &Value) -> bool {
+    match value {
+        Value::Object(members) => members.values().all(is_zero),
+        _ => is_blank(value) || *value == false || *value == "" || value.as_f64() == Some(0.0),
+    }
+}
+
+/// `previous` with the empty strings and `false`s of `desired` that it lacks.
+fn with_zeros(previous: &Value, desired: &Value) -> Value {
+    match (previous, desired) {
+        (Value::Object(before), Value::Object(members)) => {
+            let mut padded = before.clone();
+            for (key, member) in members {
+                match before.get(key) {
+                    Some(old) => padded.insert(key.clone(), with_zeros(old, member)),
+                    None if *member == "" || *member == false => {
+                        padded.insert(key.clone(), member.clone())
+                    }
+                    None => None,
+                };
+            }
+            padded.into()
+        }
+        _ => previous.clone(),
+    }
+}

@@ -1,0 +1,31 @@
+//! Talks to a Kubernetes API server. Objects are plain JSON.
+//!
+//! Nothing here looks for a cluster: the caller says which [`Kubeconfig`] to use.
+
+mod blocker;
+mod client;
+mod diff;
+mod discovery;
+mod error;
+mod fields;
+mod kubeconfig;
+mod mask;
+pub mod object;
+mod quantity;
+mod status;
+mod transport;
+mod watch;
+
+pub use blocker::Blocker;
+pub use client::{
+    Client, DeleteOptions, Deleted, Listed, Propagation, Query, Validation, WriteOptions, Written,
+};
+pub use diff::{Change, diff, diff_exact};
+pub use discovery::Kind;
+pub use error::Error;
+pub use fields::{LAST_APPLIED, field_path, last_applied, managers, owned_fields};
+pub use kubeconfig::{Kubeconfig, Selection, Target};
+pub use mask::Mask;
+pub use status::{Cause, Class, Details, Status};
+pub use transport::Limits;
+pub use watch::Waited;

@@ -1,0 +1,93 @@
+//! The fields that every object has. A missing one reads as empty.
+
+use base64::Engine as _;
+use base64::engine::general_purpose::STANDARD;
+use serde_json::Value;
+
+fn text(value: &Value) -> &str {
+    value.as_str().unwrap_or_default()
+}
+
+pub fn api_version(object: &Value) -> &str {
+    text(&object["apiVersion"])
+}
+
+/// The group of an API version: empty for `v1`.
+pub fn group_of(api_version: &str) -> &str {
+    api_version.split_once('/').map_or("", |(group, _)| group)
+}
+
+pub fn group(object: &Value) -> &str {
+    group_of(api_version(object))
+}
+
+pub fn kind(object: &Value) -> &str {
+    text(&object["kind"])
+}
+
+pub fn name(object: &Value) -> &str {
+    text(&object["metadata"]["name"])
+}
+
+pub fn namespace(object: &Value) -> &str {
+    text(&object["metadata"]["namespace"])
+}
+
+pub fn uid(object: &Value) -> &str {
+    text(&object["metadata"]["uid"])
+}
+
+pub fn resource_version(object: &Value) -> &str {
+    text(&object["metadata"]["resourceVersion"])
+}
+
+pub fn annotation<'a>(object: &'a Value, key: &str) -> Option<&'a str> {
+    object["metadata"]["annotations"][key].as_str()
+}
+
+/// The items of a list; none for anything else.
+pub fn items(list: &Value) -> &[Value] {
+    list.as_array().map_or(&[], Vec::as_slice)
+}
+
+pub fn is_secret(object: &Value) -> bool {
+    api_version(object) == "v1" && kind(object) == "Secret"
+}
+
+/// The members of `metadata` that only the server writes.
+pub const SERVER_METADATA: [&str; 8] = [
+    "creationTimestamp",
+    "deletionGracePeriodSeconds",
+    "deletionTimestamp",
+    "generation",
+    "managedFields",
+    "resourceVersion",
+    "selfLink",
+    "uid",
+];
+
+/// Moves a Secret's `stringData` into `data`. The server tracks no owner for what it moves itself,
+/// so it would keep a key that a later apply leaves out.
+pub fn fold_string_data(object: &mut Value) {
+    if !is_secret(object) {
+        return;
+    }
+    let foldable = object["stringData"]
+        .as_object()
+        .is_some_and(|plain| plain.values().all(|value| value.is_string() || value.is_null()));
+    if foldable && (object["data"].is_null() || object["data"].is_object()) {
+        let plain = object.as_object_mut().and_then(|members| members.shift_remove("stringData"));
+        for (key, value) in plain.iter().filter_map(Value::as_object).flatten() {
+            if let Some(text) = value.as_str() {
+                object["data"][key] = STANDARD.encode(text).into();
+            }
+        }
+    }
+    // The server accepts wrapped Base64 and answers with one line.
+    let data = object.get_mut("data").and_then(Value::as_object_mut);
+    for value in data.into_iter().flat_map(|data| data.values_mut()) {
+        if let Value::String(encoded) = value {
+            encoded.retain(|c| c != '\n' && c != '\r');
+        }
+    }
+}
