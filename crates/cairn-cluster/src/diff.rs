@@ -99,10 +99,10 @@ impl Walk {
         (keys.next().unwrap_or_default(), field)
     }
 
-    fn is_ignored(&self, live: &Value) -> bool {
+    fn is_ignored(&self) -> bool {
         match (self.path.len(), self.names()) {
             (1, (_, field)) => matches!(field, "apiVersion" | "kind" | "status"),
-            (2, ("metadata", "namespace")) => live.is_null() && !self.exact,
+            (2, ("metadata", "namespace")) => !self.exact,
             (2, ("metadata", field)) => object::SERVER_METADATA.contains(&field),
             _ => false,
         }
@@ -116,7 +116,7 @@ impl Walk {
         previous: Option<&Value>,
         shapes: &[&Value],
     ) {
-        if self.is_ignored(live) {
+        if self.is_ignored() {
             return;
         }
         match (desired, live) {
