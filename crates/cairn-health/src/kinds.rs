@@ -1,0 +1,39 @@
+//! The kinds that have a check.
+
+mod api_service;
+mod autoscaler;
+mod daemon_set;
+mod deployment;
+mod ingress;
+mod job;
+mod pod;
+mod replica_set;
+mod service;
+mod stateful_set;
+mod volume_claim;
+mod workflow;
+
+use serde_json::Value;
+
+use crate::Health;
+use crate::fields::text;
+
+pub(crate) fn assess(object: &Value) -> Option<Health> {
+    let group = text(&object["apiVersion"]).split_once('/').map_or("", |(group, _)| group);
+    let check = match (group, text(&object["kind"])) {
+        ("", "PersistentVolumeClaim") => volume_claim::assess,
+        ("", "Pod") => pod::assess,
+        ("", "Service") => service::assess,
+        ("apiregistration.k8s.io", "APIService") => api_service::assess,
+        ("apps", "DaemonSet") => daemon_set::assess,
+        ("apps", "Deployment") => deployment::assess,
+        ("apps", "ReplicaSet") => replica_set::assess,
+        ("apps", "StatefulSet") => stateful_set::assess,
+        ("argoproj.io", "Workflow") => workflow::assess,
+        ("autoscaling", "HorizontalPodAutoscaler") => autoscaler::assess,
+        ("batch", "Job") => job::assess,
+        ("extensions" | "networking.k8s.io", "Ingress") => ingress::assess,
+        _ => return None,
+    };
+    Some(check(object))
+}

@@ -1,0 +1,41 @@
+use serde_json::Value;
+
+use crate::fields::{explained, items, text};
+use crate::{Health, State};
+
+/// Where `autoscaling/v1` keeps its conditions.
+const CONDITIONS: &str = "autoscaling.alpha.kubernetes.io/conditions";
+
+pub(super) fn assess(autoscaler: &Value) -> Health {
+    let annotation = autoscaler["metadata"]["annotations"][CONDITIONS].as_str();
+    match annotation.filter(|_| autoscaler["apiVersion"] == "autoscaling/v1") {
+        None => judge(items(&autoscaler["status"]["conditions"])),
+        Some(json) => match serde_json::from_str::<Vec<Value>>(json) {
+            Ok(conditions) => judge(&conditions),
+            Err(_) => State::Unknown.because(format!("`{CONDITIONS}` is not a JSON list")),
+        },
+    }
+}
+
+fn judge(conditions: &[Value]) -> Health {
+    if let Some(failure) = conditions.iter().find(|condition| is_failure(condition)) {
+        return State::Degraded.because(explained("", failure));
+    }
+    let working = conditions.iter().find(|condition| {
+        matches!(text(&condition["type"]), "AbleToScale" | "ScalingLimited")
+            && condition["status"] == "True"
+    });
+    match working {
+        Some(condition) => State::Healthy.because(text(&condition["message"])),
+        None => State::Progressing.because("it cannot scale its target yet"),
+    }
+}
+
+fn is_failure(condition: &Value) -> bool {
+    match (text(&condition["type"]), text(&condition["reason"])) {
+        ("AbleToScale", "FailedGetScale" | "FailedUpdateScale")
+        | ("ScalingActive", "InvalidSelector") => true,
+        ("ScalingActive", reason) => reason.starts_with("FailedGet") && reason.ends_with("Metric"),
+        _ => false,
+    }
+}

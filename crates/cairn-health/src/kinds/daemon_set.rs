@@ -1,0 +1,17 @@
+use serde_json::Value;
+
+use crate::Health;
+use crate::fields::{count, stale, too_few};
+
+pub(super) fn assess(set: &Value) -> Health {
+    stale(set).or_else(|| rollout(set)).unwrap_or(Health::HEALTHY)
+}
+
+fn rollout(set: &Value) -> Option<Health> {
+    if set["spec"]["updateStrategy"]["type"] == "OnDelete" {
+        return None;
+    }
+    let wanted = count(set, "desiredNumberScheduled");
+    too_few(count(set, "updatedNumberScheduled"), wanted, "updated")
+        .or_else(|| too_few(count(set, "numberAvailable"), wanted, "available"))
+}

@@ -1,0 +1,4 @@
+#![allow(clippy::unwrap_used, clippy::print_stderr)]
+
+mod kinds;
+mod waiting;
