@@ -7,6 +7,7 @@ mod parse;
 
 pub use document::{Document, read_text, write_atomically};
 pub use node::{Content, Node, Scalar};
+pub use parse::parse_stream;
 
 /// Reading fails with a message that names the file and the line.
 pub type Result<T> = std::result::Result<T, cairn_model::Diagnostic>;

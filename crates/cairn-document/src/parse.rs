@@ -1,6 +1,6 @@
 //! Builds the tree from the parser's events, resolving anchors and merge keys within limits.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use cairn_model::{Location, MAX_BYTES};
@@ -33,6 +33,25 @@ struct Open {
 
 /// The one document in `text`; null if there is none.
 pub(crate) fn parse(file: &Arc<str>, text: &str) -> Result<Node> {
+    let start = Location { file: file.clone(), line: 1, column: 1 };
+    Ok(documents(file, text, Dialect::Single)?.pop().unwrap_or_else(|| {
+        Node::new(start, Content::Scalar(Scalar { text: "".into(), plain: true }))
+    }))
+}
+
+/// Every document in `text` that is not empty. Of a key that appears twice the last value counts,
+/// as in kubectl: published charts rely on that.
+pub fn parse_stream(file: &str, text: &str) -> Result<Vec<Node>> {
+    documents(&file.into(), text, Dialect::Stream)
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Dialect {
+    Single,
+    Stream,
+}
+
+fn documents(file: &Arc<str>, text: &str, dialect: Dialect) -> Result<Vec<Node>> {
     let locate = |marker: &Marker| Location {
         file: file.clone(),
         line: marker.line() as u32,
@@ -42,7 +61,7 @@ pub(crate) fn parse(file: &Arc<str>, text: &str) -> Result<Node> {
     options.emit_comments = false;
     let mut anchors: HashMap<usize, Measured> = HashMap::new();
     let mut open: Vec<Open> = Vec::new();
-    let mut root: Option<Node> = None;
+    let (mut roots, mut total) = (Vec::new(), 0);
     for event in Parser::new_from_str_with_options(text, options) {
         let (event, span) = event.map_err(|error| {
             // The parser has a limit of its own, which it meets first when it looks ahead.
@@ -92,8 +111,11 @@ pub(crate) fn parse(file: &Arc<str>, text: &str) -> Result<Node> {
                 else {
                     continue;
                 };
-                let content =
-                    if is_map { Content::Map(pair(children)?) } else { Content::List(children) };
+                let content = if is_map {
+                    Content::Map(pair(children, dialect)?)
+                } else {
+                    Content::List(children)
+                };
                 (anchor, Measured { node: Node::new(location, content), bytes, depth })
             }
             _ => continue,
@@ -104,17 +126,18 @@ pub(crate) fn parse(file: &Arc<str>, text: &str) -> Result<Node> {
         match open.last_mut() {
             Some(parent) => parent.adopt(done)?,
             None if done.node.is_null() => {}
-            None if root.is_none() => root = Some(done.node),
+            None if roots.is_empty() || dialect == Dialect::Stream => {
+                total += done.bytes;
+                check_size(total, &done.node.location)?;
+                roots.push(done.node);
+            }
             None => {
                 let error = done.node.location.error("the file holds a second document");
                 return Err(error.help("remove the `---` line, or the document after it"));
             }
         }
     }
-    let start = Location { file: file.clone(), line: 1, column: 1 };
-    Ok(root.unwrap_or_else(|| {
-        Node::new(start, Content::Scalar(Scalar { text: "".into(), plain: true }))
-    }))
+    Ok(roots)
 }
 
 impl Open {
@@ -125,21 +148,24 @@ impl Open {
         if self.depth > MAX_NESTING {
             return Err(too_deep(&self.location));
         }
-        if self.bytes > MAX_BYTES {
-            let limit = MAX_BYTES >> 20;
-            let error =
-                self.location.error(format!("with aliases expanded, this is over {limit} MiB"));
-            return Err(error.help("use fewer aliases of aliases"));
-        }
-        Ok(())
+        check_size(self.bytes, &self.location)
     }
 }
 
+fn check_size(bytes: usize, location: &Location) -> Result<()> {
+    if bytes > MAX_BYTES {
+        let limit = MAX_BYTES >> 20;
+        let error = location.error(format!("with aliases expanded, this is over {limit} MiB"));
+        return Err(error.help("use fewer aliases of aliases"));
+    }
+    Ok(())
+}
+
 /// Pairs keys with values. A map's own keys win over merged ones, and earlier merges over later.
-fn pair(children: Vec<Node>) -> Result<Vec<(Node, Node)>> {
+fn pair(children: Vec<Node>, dialect: Dialect) -> Result<Vec<(Node, Node)>> {
     let mut entries = Vec::new();
     let mut merged = Vec::new();
-    let mut seen = HashSet::new();
+    let mut seen = HashMap::new();
     for pair in children.chunks_exact(2) {
         let (key, value) = (&pair[0], &pair[1]);
         let name = key.text("a key")?;
@@ -147,14 +173,17 @@ fn pair(children: Vec<Node>) -> Result<Vec<(Node, Node)>> {
             for source in value.items("").unwrap_or(std::slice::from_ref(value)) {
                 merged.extend(source.entries("what `<<` merges")?);
             }
-        } else if seen.insert(name) {
+        } else if *seen.entry(name).or_insert(entries.len()) == entries.len() {
             entries.push((key.clone(), value.clone()));
+        } else if dialect == Dialect::Stream {
+            entries[seen[name]] = (key.clone(), value.clone());
         } else {
             let error = key.location.error(format!("the key `{name}` appears twice"));
             return Err(error.help("remove or rename one of them"));
         }
     }
-    entries.extend(merged.into_iter().filter(|(key, _)| seen.insert(key.key())).cloned());
+    entries
+        .extend(merged.into_iter().filter(|(key, _)| seen.insert(key.key(), 0).is_none()).cloned());
     Ok(entries)
 }
 

@@ -1,0 +1,82 @@
+//! The manifests in a folder, among whatever else lies there.
+
+use std::path::Path;
+
+use cairn_model::Diagnostic;
+use globset::{Glob, GlobMatcher};
+use walkdir::WalkDir;
+
+use crate::{Manifest, Result, documents, file_error, objects};
+
+const SKIP_MARK: &str = "+argocd:skip-file-rendering";
+
+/// Which files count. Patterns such as `{a.yaml,env/*}` match the path below the folder, and `*`
+/// also matches `/`, as in Argo CD. An empty pattern is none.
+#[derive(Clone, Debug, Default)]
+pub struct Selection {
+    pub recurse: bool,
+    pub include: String,
+    pub exclude: String,
+}
+
+/// Reads `.yaml`, `.yml` and `.json` files in the order of their names. This blocks.
+pub fn from_directory(folder: &Path, selection: &Selection) -> Result<Vec<Manifest>> {
+    let (include, exclude) = (pattern(&selection.include)?, pattern(&selection.exclude)?);
+    // A walk of a file would find nothing, which reads as an application to empty.
+    fs_err::read_dir(folder).map_err(file_error)?;
+    let depth = if selection.recurse { usize::MAX } else { 1 };
+    let walk = WalkDir::new(folder).min_depth(1).max_depth(depth).sort_by_file_name();
+    let mut found = Vec::new();
+    for entry in walk.into_iter().filter_entry(|entry| entry.file_name() != ".git") {
+        let entry = entry.map_err(file_error)?;
+        let path = entry.path();
+        let relative = path.strip_prefix(folder).unwrap_or(path);
+        let matches = |pattern: &GlobMatcher| pattern.is_match(relative);
+        if path.is_dir()
+            || !include.as_ref().is_none_or(matches)
+            || exclude.as_ref().is_some_and(matches)
+        {
+            continue;
+        }
+        match path.extension().and_then(|extension| extension.to_str()) {
+            Some("yaml" | "yml" | "json") => found.extend(read(path, &relative.to_string_lossy())?),
+            Some("jsonnet") => {
+                let error = Diagnostic::unsupported(format!("Jsonnet ({})", relative.display()));
+                return Err(error.help("render it to JSON first, and exclude the source"));
+            }
+            _ => {}
+        }
+    }
+    Ok(found)
+}
+
+fn pattern(text: &str) -> Result<Option<GlobMatcher>> {
+    let glob = (!text.is_empty()).then(|| Glob::new(text)).transpose().map_err(|error| {
+        Diagnostic::error(error.to_string()).help("write a pattern such as `{*.yaml,env/*}`")
+    })?;
+    Ok(glob.map(|glob| glob.compile_matcher()))
+}
+
+/// A broken manifest is an error: passing over it would have its object pruned.
+fn read(path: &Path, name: &str) -> Result<Vec<Manifest>> {
+    let text = cairn_document::read_text(path)?;
+    if text.contains(SKIP_MARK) {
+        return Ok(Vec::new());
+    }
+    match documents(name, &text) {
+        Ok(documents) if documents.iter().any(resembles_manifest) => objects(documents),
+        Err(error) if text.contains("apiVersion") && text.contains("kind") => Err(error),
+        _ => Ok(Vec::new()),
+    }
+}
+
+fn resembles_manifest(document: &Manifest) -> bool {
+    if let Some(items) = document.object.as_array() {
+        return items
+            .iter()
+            .any(|item| item["apiVersion"].is_string() && item["metadata"].is_object());
+    }
+    let fields = ["apiVersion", "kind", "metadata"].into_iter();
+    fields.filter(|field| document.object.get(field).is_some()).count() >= 2
+        && document.group() != "kustomize.config.k8s.io"
+}

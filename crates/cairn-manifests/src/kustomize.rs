@@ -1,0 +1,178 @@
+//! Rendering through `kustomize build`.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use cairn_model::Diagnostic;
+use serde_json::{Map, Value, json};
+
+use crate::shadow::shadow;
+use crate::{Manifest, Result, Tools, documents, file_error, from_text};
+
+/// The settings from `name_prefix` on act as `kustomize edit` would, on a private copy. Empty
+/// ones change nothing.
+#[derive(Clone, Debug, Default)]
+pub struct Kustomize {
+    /// A folder, or a git URL as Kustomize writes them.
+    pub directory: String,
+    /// Lets a kustomization load files from outside its folder.
+    pub unrestricted: bool,
+    pub enable_helm: bool,
+    pub enable_plugins: bool,
+    /// For the charts that `enable_helm` renders.
+    pub kube_version: String,
+    pub api_versions: Vec<String>,
+    pub name_prefix: String,
+    pub name_suffix: String,
+    pub namespace: String,
+    /// Each is `[OLD=]NAME[:TAG][@DIGEST]`.
+    pub images: Vec<String>,
+    pub replicas: Vec<(String, u64)>,
+    pub common_labels: BTreeMap<String, String>,
+    pub label_without_selector: bool,
+    pub label_include_templates: bool,
+    pub common_annotations: BTreeMap<String, String>,
+    /// Entries of a kustomization's `patches`.
+    pub patches: Vec<Value>,
+    pub components: Vec<String>,
+}
+
+pub fn is_kustomization(folder: &Path) -> bool {
+    kustomization_in(folder).is_some()
+}
+
+fn kustomization_in(folder: &Path) -> Option<PathBuf> {
+    let names = ["kustomization.yaml", "kustomization.yml", "Kustomization"];
+    names.into_iter().map(|name| folder.join(name)).find(|path| path.is_file())
+}
+
+impl Kustomize {
+    pub async fn render(&self, tools: &Tools) -> Result<Vec<Manifest>> {
+        let mut program = tools.program("kustomize")?;
+        let scratch = tools.scratch()?;
+        let folder = tools.resolve(&self.directory)?;
+        let mut edits = Map::new();
+        self.edit(&mut edits);
+        let target = if !edits.is_empty() {
+            self.edited_copy(&folder, scratch.path())?
+        } else if folder.exists() {
+            folder
+        } else {
+            PathBuf::from(&self.directory)
+        };
+        program.command.arg("build");
+        program
+            .switch("load-restrictor=LoadRestrictionsNone", self.unrestricted)
+            .switch("enable-helm", self.enable_helm)
+            .switch("enable-alpha-plugins", self.enable_plugins)
+            .option("helm-kube-version", &self.kube_version);
+        for version in &self.api_versions {
+            program.option("helm-api-versions", version);
+        }
+        let text =
+            program.run(&[target.into()], "correct the kustomization").await.map_err(|error| {
+                let message = error.message.replace(&*scratch.path().to_string_lossy(), "");
+                Diagnostic { message, ..error }
+            })?;
+        from_text("the output of kustomize", &text)
+    }
+
+    /// An overlay would not do: it adds a prefix to the folder's own, and sees renamed images.
+    fn edited_copy(&self, folder: &Path, root: &Path) -> Result<PathBuf> {
+        let original = kustomization_in(folder).ok_or_else(|| {
+            Diagnostic::error(format!("{} has no kustomization.yaml", folder.display()))
+                .help("check the path, or remove the Kustomize settings")
+        })?;
+        let mut read =
+            documents(&original.to_string_lossy(), &cairn_document::read_text(&original)?)?;
+        let mut content = match read.pop() {
+            None => Map::new(),
+            Some(Manifest { object: Value::Object(content), .. }) if read.is_empty() => content,
+            Some(other) => {
+                return Err(other
+                    .location
+                    .error("a kustomization is one map")
+                    .help("check the file"));
+            }
+        };
+        self.edit(&mut content);
+        let copy = shadow(folder, root).map_err(file_error)?;
+        let file = copy.join(original.file_name().unwrap_or_default());
+        // It may be a link to one of the user's files.
+        fs_err::remove_file(&file)
+            .and_then(|()| fs_err::write(&file, Value::Object(content).to_string()))
+            .map_err(file_error)?;
+        Ok(copy)
+    }
+
+    fn edit(&self, file: &mut Map<String, Value>) {
+        let texts = [
+            ("namePrefix", &self.name_prefix),
+            ("nameSuffix", &self.name_suffix),
+            ("namespace", &self.namespace),
+        ];
+        for (key, text) in texts.into_iter().filter(|(_, text)| !text.is_empty()) {
+            file.insert(key.into(), text.as_str().into());
+        }
+        for image in &self.images {
+            put(file, "images", image_entry(image));
+        }
+        for (name, count) in &self.replicas {
+            put(file, "replicas", json!({"name": name, "count": count}));
+        }
+        if !self.label_without_selector {
+            extend(file, "commonLabels", &self.common_labels);
+        } else if !self.common_labels.is_empty() {
+            let labels = json!({"pairs": self.common_labels, "includeTemplates": self.label_include_templates});
+            put(file, "labels", labels);
+        }
+        extend(file, "commonAnnotations", &self.common_annotations);
+        for patch in &self.patches {
+            put(file, "patches", patch.clone());
+        }
+        for component in &self.components {
+            put(file, "components", component.as_str().into());
+        }
+    }
+}
+
+/// Adds to a list, in place of an equal entry or one of the same name.
+fn put(file: &mut Map<String, Value>, key: &str, entry: Value) {
+    let list = file.entry(key).or_insert(Value::Null);
+    if list.is_null() {
+        *list = json!([]);
+    }
+    if let Value::Array(entries) = list {
+        let is_named = entry["name"].is_string();
+        match entries
+            .iter_mut()
+            .find(|old| **old == entry || (is_named && old["name"] == entry["name"]))
+        {
+            Some(old) => *old = entry,
+            None => entries.push(entry),
+        }
+    }
+}
+
+fn extend(file: &mut Map<String, Value>, key: &str, pairs: &BTreeMap<String, String>) {
+    for (name, text) in pairs {
+        if let map @ (Value::Null | Value::Object(_)) = file.entry(key).or_insert(Value::Null) {
+            map[name] = text.as_str().into();
+        }
+    }
+}
+
+fn image_entry(image: &str) -> Value {
+    let (old, new) = image.split_once('=').map_or((None, image), |(old, new)| (Some(old), new));
+    let (new, digest) = new.split_once('@').unwrap_or((new, ""));
+    // A colon before a slash belongs to the registry's port.
+    let (name, tag) =
+        new.rsplit_once(':').filter(|(_, tag)| !tag.contains('/')).unwrap_or((new, ""));
+    let fields = [
+        ("name", old.unwrap_or(name)),
+        ("newName", old.map_or("", |_| name)),
+        ("newTag", tag),
+        ("digest", digest),
+    ];
+    fields.into_iter().filter(|(_, text)| !text.is_empty()).collect()
+}
