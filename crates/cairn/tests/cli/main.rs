@@ -11,6 +11,7 @@ mod display;
 mod examples;
 mod full;
 mod interruption;
+mod kubernetes;
 mod limits;
 mod local_package;
 mod operations;

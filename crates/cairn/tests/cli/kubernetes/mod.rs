@@ -1,0 +1,9 @@
+//! The Kubernetes provider, against a real control plane.
+
+mod access;
+mod components;
+mod errors;
+mod examples;
+mod objects;
+mod stack;
+mod waiting;

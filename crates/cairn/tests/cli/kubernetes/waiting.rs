@@ -1,0 +1,67 @@
+//! Waiting for workloads.
+
+use serde_json::json;
+
+use super::stack::Stack;
+use crate::sandbox::{Output, wait_until};
+
+#[test]
+fn a_time_out_names_the_blocker_and_keeps_the_object() {
+    let stack = Stack::yaml();
+    let mut web = stack.deployment("web", "unpullable");
+    web["properties"]["metadata"]["annotations"] = json!({"pulumi.com/timeoutSeconds": "8"});
+    stack.declare(&[("web", &web)]);
+    let error = stack.cairn("up --skip-preview").exits(1).stderr;
+    let pods = stack.cluster.list(&stack.namespace, "pods");
+    let pod = pods[0]["metadata"]["name"].as_str().unwrap();
+    assert!(error.contains(pod) && error.contains("ImagePullBackOff"), "{error}");
+    let entry = stack.entry("web");
+    assert_eq!(entry["id"], format!("{}/web", stack.namespace));
+    assert!(entry["initErrors"][0].is_string(), "{entry}");
+
+    stack.declare(&[("web", &stack.deployment("web", "web"))]);
+    stack.up().says("1 updated");
+    let uid = &stack.get("deployment", "web")["metadata"]["uid"];
+    assert_eq!(uid, &entry["outputs"]["metadata"]["uid"]);
+    assert!(stack.entry("web")["initErrors"].is_null());
+}
+
+#[test]
+fn rollouts_share_one_watch_and_hold_back_their_dependents() {
+    let stack = Stack::yaml();
+    let names = ["a", "b", "c"];
+    let [a, b, c] = names.map(|name| stack.deployment(name, "hold"));
+    let mut after = stack.resource("core/v1:ConfigMap", "after", json!({}));
+    after["options"] = json!({"dependsOn": ["${a}"]});
+    stack.declare(&[("a", &a), ("b", &b), ("c", &c), ("after", &after)]);
+    let watches = || {
+        let requests = stack.requests();
+        requests.iter().filter(|r| r.verb == "watch" && r.resource == "deployments").count()
+    };
+
+    let mut up = stack.command("up --skip-preview").spawn().unwrap();
+    wait_until("Cairn watches or has ended", || watches() > 0 || up.try_wait().unwrap().is_some());
+    assert!(up.try_wait().unwrap().is_none(), "{:?}", Output::wait(up));
+    for name in names {
+        stack.cluster.held_pods(&stack.namespace, name);
+    }
+    assert!(!stack.has("configmap", "after"));
+    stack.cluster.release(&stack.namespace, "");
+    Output::wait(up).ok();
+    assert!(stack.has("configmap", "after"));
+    assert_eq!(watches(), 1);
+}
+
+#[test]
+fn a_failed_job_fails_the_run_unless_waiting_is_skipped() {
+    let stack = Stack::yaml();
+    let pod = json!({"restartPolicy": "Never", "containers": [{"name": "main", "image": "fail"}]});
+    let fields = json!({"spec": {"backoffLimit": 0, "template": {"spec": pod}}});
+    let mut job = stack.resource("batch/v1:Job", "doomed", fields);
+    stack.declare(&[("doomed", &job)]);
+    stack.cairn("up --skip-preview").exits(1).says("backoff limit");
+
+    job["properties"]["metadata"]["annotations"] = json!({"pulumi.com/skipAwait": "true"});
+    stack.declare(&[("doomed", &job)]);
+    stack.up();
+}

@@ -1,0 +1,2 @@
+image: redis:8-alpine
+memory: 64mb

@@ -1,0 +1,16 @@
+# Deploys to the current context of your kubeconfig, and needs `helm` on PATH.
+# First run `cairn config set --secret password`.
+name: kubernetes-typescript
+description: A small shop on Kubernetes, in TypeScript.
+runtime: nodejs
+
+config:
+  namespace: shop
+  greeting: Hello
+  image: nginx:1.28
+  migration: echo version 1
+  # Seconds without progress after which a rollout has failed.
+  deadline: 600
+  password:
+    type: string
+    secret: true
