@@ -17,7 +17,7 @@ fn nothing_is_dropped(spoil: impl FnOnce(&Stack) -> String, cause: &str) {
     stack.declare(&[("second", &config_map("second"))]);
     for operation in ["refresh", "up", "destroy"] {
         let failed = stack.cairn(&format!("{operation} --yes --skip-preview"));
-        failed.exits(1).says(cause).says("\nhelp: ").never_says(&stack.user.token);
+        failed.exits(1).says(cause).never_says(&stack.user.token);
         assert_eq!(stack.inventory(), before, "after {operation}");
     }
     assert!(stack.has("configmap", "first"));

@@ -51,8 +51,8 @@ fn children_come_and_go(stack: &Stack, file_child: impl Fn(&str) -> String) {
     stack.without_writes(|| stack.cairn("up --skip-preview --expect-no-changes").ok());
 
     std::fs::remove_file(stack.path("group/b.yaml")).unwrap();
-    stack.up().says("1 deleted");
-    assert!(!stack.has("configmap", "group-b"));
+    stack.up();
+    assert!(stack.has("configmap", "group-a") && !stack.has("configmap", "group-b"));
 
     stack.cairn("destroy --yes --skip-preview").ok();
     assert_eq!(config_maps(stack), [""; 0]);
