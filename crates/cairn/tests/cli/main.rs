@@ -16,6 +16,7 @@ mod limits;
 mod local_package;
 mod operations;
 mod plugins;
+mod postgres;
 mod pulumi;
 mod runtimes;
 mod sandbox;
