@@ -1,0 +1,3 @@
+providers:
+  postgresql:
+    terraform: cyrilgdn/postgresql
