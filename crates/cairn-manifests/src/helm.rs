@@ -108,6 +108,7 @@ impl Job<'_> {
         let mut program = self.tools.program("helm")?;
         // Debugging prints rendered Secrets beside an error.
         program.command.args(command).env_remove("HELM_DEBUG");
+        program.explains_in_output = command != ["template"];
         Ok(program)
     }
 

@@ -40,7 +40,7 @@ impl Tools {
         let mut command = Command::new(path);
         command.env("PATH", std::env::join_paths(&self.search_path).map_err(file_error)?);
         command.current_dir(self.resolve(".")?).stdin(Stdio::null());
-        Ok(Program { name: name.to_owned(), command })
+        Ok(Program { name: name.to_owned(), command, explains_in_output: false })
     }
 
     pub(crate) fn scratch(&self) -> Result<Scratch> {
@@ -73,6 +73,8 @@ impl Scratch {
 pub(crate) struct Program {
     name: String,
     pub command: Command,
+    /// Its output holds the cause of a failure, and never a rendered object.
+    pub explains_in_output: bool,
 }
 
 impl Program {
@@ -106,7 +108,9 @@ impl Program {
         let child = group.spawn(&mut self.command).map_err(broken)?;
         let output = child.wait_with_output().await.map_err(broken)?;
         if !output.status.success() {
-            let complaint = String::from_utf8_lossy(&output.stderr);
+            let explanation = if self.explains_in_output { &output.stdout[..] } else { &[] };
+            let complaint = [&output.stderr, explanation].concat();
+            let complaint = without_logins(&String::from_utf8_lossy(&complaint));
             let complaint = complaint.trim().trim_start_matches("Error: ");
             let cause = if complaint.is_empty() { &output.status.to_string() } else { complaint };
             return Err(Diagnostic::error(format!("`{name}` failed: {cause}")).help(help));
@@ -115,4 +119,15 @@ impl Program {
             Diagnostic::error(format!("`{name}` printed something that is not text")).help(help)
         })
     }
+}
+
+/// Removes `user:password@` from the URLs in a message.
+fn without_logins(text: &str) -> String {
+    let mut pieces = text.split("://");
+    let first = pieces.next();
+    let others = pieces.map(|piece| {
+        let authority = piece.split(['/', ' ', '\n']).next().unwrap_or(piece);
+        authority.rfind('@').map_or(piece, |at| &piece[at + 1..])
+    });
+    first.into_iter().chain(others).collect::<Vec<_>>().join("://")
 }

@@ -105,17 +105,23 @@ fn merge(base: &mut Value, later: Value) {
     }
 }
 
+/// A backslash escapes the next character, and a comma separates only inside braces.
 fn listed(text: &str, item: impl Fn(&str) -> Value) -> Value {
-    // No argument holds a NUL, so it can stand in for an escaped comma.
-    match text.strip_prefix('{').and_then(|text| text.strip_suffix('}')) {
-        Some("") => json!([]),
-        Some(items) => items
-            .replace("\\,", "\0")
-            .split(',')
-            .map(|text| item(&text.replace('\0', ",")))
-            .collect(),
-        None => item(&text.replace("\\,", ",")),
+    let inside = text.strip_prefix('{').and_then(|text| text.strip_suffix('}'));
+    let (mut items, mut current) = (Vec::new(), String::new());
+    let mut rest = inside.unwrap_or(text).chars();
+    while let Some(letter) = rest.next() {
+        match letter {
+            '\\' => current.extend(rest.next()),
+            ',' if inside.is_some() => items.push(item(&std::mem::take(&mut current))),
+            _ => current.push(letter),
+        }
     }
+    if inside.is_none() {
+        return item(&current);
+    }
+    items.push(item(&current));
+    items.into()
 }
 
 fn typed(text: &str) -> Value {
