@@ -2,6 +2,7 @@
 
 #![cfg(test)]
 
+mod app;
 mod bad_input;
 mod callbacks;
 mod components;

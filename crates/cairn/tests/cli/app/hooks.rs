@@ -1,0 +1,171 @@
+//! Phases, delete policies, Helm's annotations and retries.
+
+use serde_json::{Value, json};
+
+use super::manifests::{Manifest, config, job, pod};
+use super::operation::Operation;
+use super::rig::{App, cluster};
+use crate::sandbox::Output;
+
+#[test]
+fn hooks_run_in_their_phases() {
+    let app = App::new();
+    let generated = config("").with("metadata", json!({"generateName": "step-"}));
+    let objects = [
+        pod("after", "app").hook("PostSync").wave(-5),
+        config("main"),
+        pod("during", "app").hook("Sync").wave(1),
+        config("twice").hook("PreSync, PostSync"),
+        generated.hook("PreSync").wave(9),
+        config("skipped").hook("Skip"),
+        config("on-failure").hook("SyncFail"),
+        config("on-delete").hook("PreDelete"),
+    ];
+    let operation = app.sync(&objects, "");
+
+    let name = operation.names()[1];
+    let (prefix, started) = name.rsplit_once('-').unwrap();
+    let revision = operation.0["syncResult"]["revision"].as_str().unwrap();
+    assert_eq!(prefix, format!("step-{revision:.7}-presync"));
+    assert!(started.parse::<u64>().is_ok(), "{name}");
+    let generated = format!("PreSync {name}");
+    assert_eq!(
+        operation.steps(),
+        [
+            "PreSync twice",
+            &generated,
+            "Sync main",
+            "Sync during",
+            "PostSync after",
+            "PostSync twice"
+        ]
+    );
+    assert_eq!(operation.records()[5]["hookType"], "PostSync");
+    assert_eq!(app.configs(), ["main", name, "twice"]);
+    assert!(app.get("pod", "after")["metadata"]["finalizers"].is_null());
+    assert_eq!(app.differences(), [""; 0]);
+
+    assert_eq!(app.sync(&objects, "--prune").outcome("after"), "/Succeeded");
+    assert!(app.has("pod", "after"), "a hook was pruned");
+}
+
+#[test]
+fn a_failing_presync_hook_stops_the_sync_and_runs_syncfail() {
+    let app = App::new();
+    let objects = [
+        job("migrate", "fail").hook("PreSync"),
+        config("later").hook("PreSync").wave(1),
+        config("main"),
+        config("after").hook("PostSync"),
+        pod("alert", "hold").hook("SyncFail"),
+        config("cleanup").hook("SyncFail").wave(7),
+    ];
+    app.set(&objects);
+    let sync = app.until_held(app.start(""), "alert");
+    // SyncFail hooks start together, whatever their waves.
+    app.wait_for("configmap", "cleanup");
+    cluster().release(&app.namespace, "alert");
+
+    let operation = Operation::failed(Output::wait(sync));
+    assert_eq!(operation.steps(), ["PreSync migrate", "SyncFail alert", "SyncFail cleanup"]);
+    assert_eq!(
+        [operation.outcome("migrate"), operation.outcome("alert")],
+        ["/Failed", "/Succeeded"]
+    );
+    assert_eq!(app.configs(), ["cleanup"]);
+    assert_eq!(app.named("history", "--json").ok().json(), json!([]));
+}
+
+/// Takes the annotation, and its words for the three policies.
+fn policies_follow_the_outcome(hook: impl Fn(&str) -> Value, key: &str, words: [&str; 3]) {
+    let app = App::new();
+    let [succeeded, failed, before] = words;
+    let hooks = [
+        hook("on-success").annotated(key, succeeded),
+        hook("on-failure").annotated(key, failed),
+        hook("either").annotated(key, &format!("{succeeded},{failed}")),
+        hook("before").annotated(key, before),
+        hook("unsaid"),
+    ];
+    app.set(&[&hooks[..], &[pod("main", "hold")]].concat());
+    let sync = app.until_held(app.start(""), "main");
+    assert_eq!(app.configs().len(), 5, "a hook was deleted before the operation ended");
+    cluster().release(&app.namespace, "main");
+    Operation::succeeded(Output::wait(sync));
+    assert_eq!(app.configs(), ["before", "on-failure", "unsaid"]);
+
+    let uids = || ["before", "unsaid"].map(|name| app.uid("configmap", name));
+    let first = uids();
+    app.sync_fails(&[&hooks[..], &[pod("broken", "fail")]].concat(), "");
+    assert_eq!(app.configs(), ["before", "on-success", "unsaid"]);
+    assert!(uids().iter().all(|uid| !first.contains(uid)), "a hook was not made anew");
+}
+
+#[test]
+fn delete_policies() {
+    policies_follow_the_outcome(
+        |name| config(name).hook("PreSync"),
+        "argocd.argoproj.io/hook-delete-policy",
+        ["HookSucceeded", "HookFailed", "BeforeHookCreation"],
+    );
+}
+
+#[test]
+fn helms_delete_policies() {
+    policies_follow_the_outcome(
+        |name| config(name).annotated("helm.sh/hook", "pre-install"),
+        "helm.sh/hook-delete-policy",
+        ["hook-succeeded", "hook-failed", "before-hook-creation"],
+    );
+}
+
+#[test]
+fn helms_hooks_become_phases() {
+    let app = App::new();
+    let helm = |name, hook| config(name).annotated("helm.sh/hook", hook);
+    let objects = [
+        helm("heavy", "pre-install,pre-upgrade").annotated("helm.sh/hook-weight", "5"),
+        helm("light", "pre-upgrade").annotated("helm.sh/hook-weight", "-5"),
+        helm("installed", "post-install"),
+        helm("upgraded", "post-upgrade"),
+        helm("overridden", "pre-install").hook("PostSync"),
+        helm("ordinary", "crd-install"),
+        helm("test", "test"),
+        helm("rollback", "pre-rollback"),
+        helm("farewell", "pre-delete"),
+        helm("epitaph", "post-delete"),
+        config("precious").annotated("helm.sh/resource-policy", "keep"),
+    ];
+    let operation = app.sync(&objects, "");
+    let expected = "PreSync light, PreSync heavy, Sync ordinary, Sync precious, \
+        PostSync installed, PostSync overridden, PostSync upgraded";
+    assert_eq!(operation.steps().join(", "), expected);
+    assert_eq!(operation.outcome("ordinary"), "Synced/Succeeded");
+
+    app.named("delete", "--yes").ok().says("farewell").says("epitaph");
+    assert!(app.has("configmap", "precious") && !app.has("configmap", "ordinary"));
+}
+
+#[test]
+fn a_retry_runs_a_failed_hook_again() {
+    let app = App::new();
+    let objects = [pod("flaky", "fail").hook("PreSync"), config("main")];
+    let attempts_since = |mark| {
+        let deletes = app.writes_since(mark).into_iter().filter(|write| write == "delete flaky");
+        deletes.count()
+    };
+    app.sync_fails(&objects, "");
+
+    // Each attempt deletes the pod of the one before.
+    let mark = app.mark();
+    app.sync_fails(&objects, "--retry-limit 2 --retry-backoff-duration 100ms");
+    assert_eq!(attempts_since(mark), 3);
+
+    app.commit();
+    let backoff = json!({"duration": "100ms", "factor": 2, "maxDuration": "1s"});
+    app.set_application(&json!({"syncPolicy.retry": {"limit": 1, "backoff": backoff}}));
+    let mark = app.mark();
+    Operation::failed(app.sync_application(""));
+    assert_eq!(attempts_since(mark), 2);
+    assert_eq!(app.configs(), [""; 0]);
+}

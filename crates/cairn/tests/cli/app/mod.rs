@@ -1,0 +1,16 @@
+//! `cairn app`, against a real control plane.
+
+mod commands;
+mod differences;
+mod hooks;
+mod interruption;
+mod manifests;
+mod operation;
+mod options;
+mod pruning;
+mod results;
+mod rig;
+mod sources;
+mod stacks;
+mod tracking;
+mod waves;

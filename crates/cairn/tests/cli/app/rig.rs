@@ -1,0 +1,246 @@
+//! An application with a name, a namespace, a user and a sandbox of its own.
+
+use std::os::unix::fs::symlink;
+use std::process::{Child, Command};
+
+use cairn_test_cluster::{Cluster, Request, User, wait_until};
+use serde_json::{Value, json};
+
+use super::manifests::{Manifest, definition, object};
+use super::operation::{Operation, text};
+use crate::sandbox::{Output, Sandbox, tool};
+
+pub(super) fn cluster() -> &'static Cluster {
+    Cluster::shared()
+}
+
+/// Creates a definition as someone else, and waits until its kind is served.
+#[track_caller]
+pub(super) fn define(group: &str, kind: &str) {
+    cluster().apply("operator", &definition(group, kind));
+    let path = format!("/apis/{group}/v1alpha1");
+    wait_until("the kind is served", || cluster().try_kubectl(&["get", "--raw", &path]).is_ok());
+}
+
+/// Its source is the folder `deploy`.
+pub(super) struct App {
+    pub name: String,
+    pub namespace: String,
+    pub sandbox: Sandbox,
+    user: User,
+}
+
+impl App {
+    pub(super) fn new() -> Self {
+        Self::within(&cluster().fresh_namespace())
+    }
+
+    pub(super) fn within(namespace: &str) -> Self {
+        let (mut sandbox, user) = (Sandbox::empty(), cluster().fresh_user());
+        sandbox.set_variable("KUBECONFIG", user.kubeconfig.to_str());
+        sandbox.set_variable("CAIRN_TF_MIRROR", tool("conda/plugins").to_str());
+        sandbox.set_variable("CAIRN_TF_REGISTRY", Some("http://127.0.0.1:1"));
+        for name in ["helm", "kustomize"] {
+            let link = sandbox.outside(&format!("bin/{name}"));
+            symlink(tool(&format!("conda/bin/{name}")), link).unwrap();
+        }
+        let name = format!("{}-app", cluster().fresh_name());
+        Self { name, namespace: namespace.to_owned(), sandbox, user }
+    }
+
+    /// Makes `objects` the whole source.
+    pub(super) fn set(&self, objects: &[Value]) {
+        let documents: Vec<_> = objects.iter().map(|object| format!("---\n{object}\n")).collect();
+        self.sandbox.write("deploy/all.yaml", documents.concat());
+    }
+
+    /// `sync` or `diff` of the folder.
+    pub(super) fn command(&self, verb: &str, flags: &str) -> Command {
+        let Self { name, namespace, .. } = self;
+        let source = format!("deploy --app {name} --namespace {namespace}");
+        self.sandbox.command(&format!("app {verb} {source} {flags}"))
+    }
+
+    pub(super) fn run(&self, verb: &str, flags: &str) -> Output {
+        Output::of(&mut self.command(verb, flags))
+    }
+
+    /// A command that takes the application's name.
+    pub(super) fn named(&self, verb: &str, rest: &str) -> Output {
+        let Self { name, namespace, .. } = self;
+        self.sandbox.cairn(&format!("app {verb} {name} {rest} --namespace {namespace}"))
+    }
+
+    pub(super) fn start(&self, flags: &str) -> Child {
+        let deadline = if flags.contains("--timeout") { "" } else { "--timeout 90s" };
+        self.command("sync", &format!("--yes --json {deadline} {flags}")).spawn().unwrap()
+    }
+
+    /// Waits for a held pod, and shows what `cairn` said if it ends first.
+    #[track_caller]
+    pub(super) fn until_held(&self, mut cairn: Child, prefix: &str) -> Child {
+        let is_held = |pod: &Value| {
+            pod["status"]["reason"] == "Held" && text(&pod["metadata"]["name"]).starts_with(prefix)
+        };
+        wait_until(&format!("a pod {prefix}* is held"), || {
+            cairn.try_wait().unwrap().is_some()
+                || cluster().list(&self.namespace, "pods").iter().any(is_held)
+        });
+        if cairn.try_wait().unwrap().is_some() {
+            panic!("cairn did not wait for {prefix}: {:#?}", Output::wait(cairn));
+        }
+        cairn
+    }
+
+    pub(super) fn try_sync(&self, flags: &str) -> Output {
+        Output::wait(self.start(flags))
+    }
+
+    #[track_caller]
+    pub(super) fn sync(&self, objects: &[Value], flags: &str) -> Operation {
+        self.set(objects);
+        Operation::succeeded(self.try_sync(flags))
+    }
+
+    #[track_caller]
+    pub(super) fn sync_fails(&self, objects: &[Value], flags: &str) -> Operation {
+        self.set(objects);
+        Operation::failed(self.try_sync(flags))
+    }
+
+    /// A sync that ends with 1 and has written nothing but Cairn's own objects.
+    #[track_caller]
+    pub(super) fn refuses(&self, flags: &str) -> Output {
+        let mark = self.mark();
+        let output = self.try_sync(flags).exits(1);
+        assert_eq!(self.writes_since(mark), [""; 0], "{output:?}");
+        output
+    }
+
+    /// Writes `application.yaml`, with the folder of the repository `project` as its default source.
+    pub(super) fn set_application(&self, settings: &Value) {
+        let mut application = object("argoproj.io/v1alpha1", "Application", &self.name)
+            .with("metadata.namespace", "argocd")
+            .with("spec.project", "default")
+            .with("spec.destination.server", "https://kubernetes.default.svc")
+            .with("spec.destination.namespace", self.namespace.as_str());
+        if settings.get("sources").is_none() {
+            application["spec"]["source"] = json!({"repoURL": self.repository(), "path": "deploy"});
+        }
+        for (path, value) in settings.as_object().unwrap() {
+            application = application.with(&format!("spec.{path}"), value.clone());
+        }
+        self.sandbox.write("../application.yaml", format!("{application:#}"));
+    }
+
+    pub(super) fn repository(&self) -> String {
+        format!("file://{}", self.sandbox.path("").display())
+    }
+
+    /// Commits the sandbox's project to `main`, and returns the commit's ID.
+    #[track_caller]
+    pub(super) fn commit(&self) -> String {
+        self.shell(
+            "git init -qb main && git add -A \
+             && git -c user.name=tester -c user.email=tester@example.com commit -qm change \
+             && git rev-parse HEAD",
+        )
+    }
+
+    #[track_caller]
+    pub(super) fn shell(&self, script: &str) -> String {
+        Output::of(self.sandbox.program("sh").args(["-c", script])).ok().stdout.trim().to_owned()
+    }
+
+    pub(super) fn sync_application(&self, flags: &str) -> Output {
+        let command = "app sync ../application.yaml --yes --json --timeout 90s";
+        self.sandbox.cairn(&format!("{command} {flags}"))
+    }
+
+    /// Each difference as `ACTION NAME`, sorted.
+    #[track_caller]
+    pub(super) fn differences(&self) -> Vec<String> {
+        let output = self.run("diff", "--json");
+        assert_ne!(output.stdout, "", "{output:?}");
+        let line = |entry: &Value| [&entry["action"], &entry["name"]].map(text).join(" ");
+        let mut lines: Vec<_> = output.json().as_array().unwrap().iter().map(line).collect();
+        lines.sort();
+        output.exits(i32::from(!lines.is_empty()));
+        lines
+    }
+
+    pub(super) fn requests(&self) -> Vec<Request> {
+        cluster().requests(&self.user)
+    }
+
+    pub(super) fn mark(&self) -> usize {
+        self.requests().len()
+    }
+
+    /// `VERB NAME` for each write after [`Self::mark`], without those to Cairn's own objects.
+    pub(super) fn writes_since(&self, mark: usize) -> Vec<String> {
+        // A create is logged without its name.
+        let is_own = |request: &Request| {
+            request.name.starts_with("cairn-app-")
+                || request.name.is_empty() && ["configmaps", "leases"].contains(&&*request.resource)
+        };
+        (self.requests().into_iter().skip(mark))
+            .filter(|request| request.is_write() && !is_own(request))
+            .map(|request| format!("{} {}", request.verb, request.name))
+            .collect()
+    }
+
+    #[track_caller]
+    pub(super) fn get(&self, kind: &str, name: &str) -> Value {
+        cluster().get(&self.namespace, kind, name)
+    }
+
+    /// Whether the object exists and is not being deleted.
+    #[track_caller]
+    pub(super) fn has(&self, kind: &str, name: &str) -> bool {
+        let object = cluster().find(&self.namespace, kind, name);
+        object.is_some_and(|object| object["metadata"]["deletionTimestamp"].is_null())
+    }
+
+    #[track_caller]
+    pub(super) fn wait_for(&self, kind: &str, name: &str) {
+        wait_until(&format!("there is a {kind} {name}"), || self.has(kind, name));
+    }
+
+    #[track_caller]
+    pub(super) fn uid(&self, kind: &str, name: &str) -> Value {
+        self.get(kind, name)["metadata"]["uid"].take()
+    }
+
+    #[track_caller]
+    pub(super) fn data(&self, name: &str) -> Value {
+        self.get("configmap", name)["data"].take()
+    }
+
+    /// The names of the ConfigMaps, without Cairn's, the cluster's and those being deleted.
+    #[track_caller]
+    pub(super) fn configs(&self) -> Vec<String> {
+        (cluster().list(&self.namespace, "configmaps").iter())
+            .filter(|object| object["metadata"]["deletionTimestamp"].is_null())
+            .map(|object| text(&object["metadata"]["name"]).to_owned())
+            .filter(|name| !name.starts_with("cairn-app-") && name != "kube-root-ca.crt")
+            .collect()
+    }
+
+    /// Puts an object in the namespace as someone else.
+    #[track_caller]
+    pub(super) fn plant(&self, manager: &str, object: Value) -> Value {
+        cluster().apply(manager, &object.with("metadata.namespace", self.namespace.as_str()))
+    }
+
+    #[track_caller]
+    pub(super) fn patch(&self, kind: &str, name: &str, patch: Value) {
+        cluster().patch(&self.namespace, kind, name, &patch);
+    }
+
+    #[track_caller]
+    pub(super) fn kubectl(&self, arguments: &str) -> String {
+        let namespace = ["--namespace", &self.namespace];
+        cluster().kubectl(&namespace.into_iter().chain(arguments.split(' ')).collect::<Vec<_>>())
+    }
+}

@@ -1,0 +1,165 @@
+//! Stacks among the objects, and the example.
+
+use serde_json::{Value, json};
+
+use super::manifests::{Manifest, config, decoded, encoded, object, pod};
+use super::operation::{Operation, text};
+use super::rig::{App, cluster};
+use crate::postgres::{ADMIN_PASSWORD, Postgres};
+use crate::sandbox::{Output, repository, tool};
+
+const PROJECT: &str = "
+name: infra
+runtime: yaml
+config:
+  greeting: {type: string}
+  target: {type: string}
+resources:
+  page: {type: cairn:local:File, properties: {path: '${target}', content: '${greeting}'}}
+outputs:
+  greeting: ${page.content}
+  token: {fn::secret: hunter2hunter2}
+";
+
+/// Its one resource is the file `cloud/page`.
+fn stack(app: &App, name: &str, greeting: &str) -> Value {
+    app.sandbox.write("deploy/infra/Pulumi.yaml", PROJECT);
+    let config = json!({"greeting": greeting, "target": app.sandbox.outside("cloud/page")});
+    let spec = json!({"path": "infra", "stack": "live", "config": config});
+    object("cairn.dev/v1alpha1", "Stack", name).with("spec", spec)
+}
+
+fn page(app: &App) -> Option<String> {
+    std::fs::read_to_string(app.sandbox.outside("cloud/page")).ok()
+}
+
+#[test]
+fn the_example_creates_a_database_migrates_it_and_rolls_out() {
+    let mut app = App::new();
+    app.sandbox.set_variable("PGPASSWORD", Some(ADMIN_PASSWORD));
+    let postgres = Postgres::start(&app.sandbox);
+    let mut copy = app.sandbox.program("cp");
+    Output::of(copy.arg("-R").arg(repository("examples/application")).arg("deploy")).ok();
+    for (file, from, to) in [
+        ("deploy/database.yaml", "5432", &*postgres.port.to_string()),
+        ("deploy/database.yaml", "require", "disable"),
+        ("deploy/migration.yaml", "postgres:17", "hold"),
+    ] {
+        app.sandbox.write(file, app.sandbox.read(file).replace(from, to));
+    }
+    let owner = "select datdba::regrole from pg_database where datname = 'shop'";
+    app.run("diff", "").exits(1).says("postgresql:index");
+    assert_eq!(postgres.query(&app.sandbox, owner), "");
+
+    let sync = app.until_held(app.start(""), "migration");
+    let pod = app.get("pod", &cluster().held_pods(&app.namespace, "migration")[0]);
+    assert_eq!(postgres.query(&app.sandbox, owner), "shop");
+    assert!(!app.has("deployment", "shop"));
+    // No kubelet runs the hook's command, so the test does.
+    let container = &pod["spec"]["containers"][0];
+    let secret = app.get("secret", text(&container["envFrom"][0]["secretRef"]["name"]));
+    let url = decoded(&secret["data"]["DATABASE_URL"]);
+    let psql = tool("conda/bin/psql");
+    app.sandbox.write_script("../bin/psql", &format!("exec '{}' \"$@\"", psql.display()));
+    let mut migration = app.sandbox.program(text(&container["command"][0]));
+    migration.args(container["command"].as_array().unwrap()[1..].iter().map(text));
+    Output::of(migration.env("DATABASE_URL", &url)).ok().says("CREATE TABLE");
+    cluster().release(&app.namespace, "migration");
+
+    let password = url.split([':', '@']).nth(2).unwrap();
+    let output = Output::wait(sync).never_says(password).never_says(&encoded(&url));
+    let operation = Operation::succeeded(output);
+    operation.assert_fits_the_model(&app.sandbox);
+    assert!(operation.names().ends_with(&["migration", "shop"]), "{:?}", operation.names());
+    assert_eq!(operation.record("database/owner")["group"], "postgresql");
+    assert_eq!(operation.outcome("database/database"), "Synced/Succeeded");
+    assert_eq!(app.get("deployment", "shop")["status"]["availableReplicas"], 2);
+    assert_eq!(app.differences(), [""; 0]);
+    app.sandbox.assert_not_stored(password);
+}
+
+#[test]
+fn a_stack_is_previewed_deployed_and_writes_its_outputs() {
+    let app = App::new();
+    let backend = app.sandbox.outside("cloud/state");
+    std::fs::create_dir(&backend).unwrap();
+    let outputs = json!([
+        {"configMap": "public", "keys": {"GREETING": "greeting"}},
+        {"secret": "private", "keys": {"TOKEN": "token"}},
+    ]);
+    let site = |greeting| {
+        stack(&app, "site", greeting)
+            .with("spec.backend", format!("file://{}", backend.display()))
+            .with("spec.outputs", outputs.clone())
+    };
+    app.sync(&[site("hello")], "--dry-run");
+    assert_eq!(page(&app), None);
+
+    let operation = app.sync(&[site("hello")], "");
+    operation.assert_fits_the_model(&app.sandbox);
+    assert_eq!(operation.record("site")["kind"], "Stack");
+    assert_eq!(operation.record("site/page")["group"], "cairn");
+    assert!(text(&operation.record("site/page")["kind"]).ends_with("File"));
+    assert_eq!(page(&app).unwrap(), "hello");
+    assert!(backend.join(".pulumi/stacks/infra/live.json").exists());
+    assert_eq!(app.data("public"), json!({"GREETING": "hello"}));
+    assert_eq!(decoded(&app.get("secret", "private")["data"]["TOKEN"]), "hunter2hunter2");
+    assert_eq!(app.differences(), [""; 0]);
+
+    app.set(&[site("goodbye")]);
+    app.run("diff", "").exits(1).says("page").says("goodbye").never_says("hunter2");
+    app.sync(&[site("goodbye")], "--prune");
+    assert_eq!(app.data("public"), json!({"GREETING": "goodbye"}));
+    assert_eq!(app.shell("grep -rl goodbye deploy/infra || true"), "");
+
+    let leak = json!([{"configMap": "public", "keys": {"TOKEN": "token"}}]);
+    app.set(&[site("goodbye").with("spec.outputs", leak)]);
+    app.try_sync("").exits(1).says("token").never_says("hunter2");
+    assert_eq!(app.data("public"), json!({"GREETING": "goodbye"}));
+}
+
+#[test]
+fn a_stack_can_be_a_hook_and_its_failure_stops_the_sync() {
+    let app = App::new();
+    let hook = stack(&app, "site", "hello").hook("PostSync");
+    app.sync_fails(&[hook.clone(), pod("broken", "fail")], "");
+    assert_eq!(page(&app), None);
+    let operation = app.sync(&[hook, config("a")], "");
+    assert_eq!(operation.record("site")["hookType"], "PostSync");
+    assert_eq!(page(&app).unwrap(), "hello");
+
+    let objects =
+        [stack(&app, "site", "hello"), config("later").wave(1), config("alarm").hook("SyncFail")];
+    let command = "  bad: {type: cairn:local:Command, properties: {create: exit 3}}\noutputs:";
+    app.sandbox.write("deploy/infra/Pulumi.yaml", PROJECT.replace("outputs:", command));
+    assert_eq!(app.sync_fails(&objects, "").outcome("site"), "SyncFailed/Failed");
+    assert_eq!(app.configs(), ["a", "alarm"]);
+}
+
+#[test]
+fn a_stack_is_destroyed_only_when_it_says_so() {
+    let app = App::new();
+    let doomed = |name| stack(&app, name, "hello").with("spec.destroyOnPrune", true);
+    app.sync(&[config("a"), stack(&app, "site", "hello")], "");
+    app.sync(&[config("a")], "--prune");
+    assert!(page(&app).is_some(), "a Stack was destroyed without saying so");
+    assert_eq!(app.differences(), [""; 0]);
+
+    app.sync(&[config("a"), doomed("site")], "");
+    app.sync(&[config("a"), doomed("renamed").wave(-1)], "--prune");
+    assert!(page(&app).is_some(), "renaming a Stack destroyed its stack");
+    app.sync(&[config("a")], "");
+    assert!(page(&app).is_some(), "a Stack was destroyed without --prune");
+    assert_eq!(app.sync(&[config("a")], "--prune").outcome("renamed"), "Pruned/Succeeded");
+    assert_eq!(page(&app), None);
+
+    app.sync(&[config("a"), doomed("site")], "");
+    app.sync(&[config("b"), doomed("site")], "");
+    app.named("rollback", "--prune --yes").ok();
+    assert!(page(&app).is_some(), "a rollback destroyed a Stack");
+
+    std::fs::rename(app.sandbox.path("deploy"), app.sandbox.path("moved")).unwrap();
+    app.named("delete", "--yes").exits(1).says("--source");
+    app.named("delete", "--yes --source moved").ok();
+    assert_eq!(page(&app), None);
+}
