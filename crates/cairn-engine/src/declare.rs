@@ -93,7 +93,7 @@ impl Run {
             };
             self.leave_alone(&old, &goal).await.map(|()| Some((old, Outcome::Done)))
         };
-        let deployed = deployed.await.map_err(|halt| self.report(&urn, halt));
+        let deployed = deployed.await.map_err(|halt| self.report(&urn, halt.located(&goal.places)));
         let (id, outputs, dependencies) = Default::default();
         let mut registered =
             Registered { urn, id, outputs, dependencies, outcome: Outcome::Failed };

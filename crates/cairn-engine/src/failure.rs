@@ -1,6 +1,6 @@
 //! Why work on a resource ended early.
 
-use cairn_model::{Diagnostic, Urn, package_of};
+use cairn_model::{Diagnostic, Location, PropertyPath, Urn, package_of};
 use cairn_provider::{CheckFailure, ProviderError};
 
 use crate::run::Run;
@@ -19,6 +19,20 @@ pub(crate) enum Halt {
 
 pub(crate) type Attempt<T = ()> = Result<T, Halt>;
 
+impl Halt {
+    /// Gives each cause the place of its property, or of the nearest one around it.
+    pub(crate) fn located(mut self, places: &[(PropertyPath, Location)]) -> Self {
+        if let Self::Failed(diagnostic) = &mut self {
+            for cause in diagnostic.report.iter_mut().flat_map(|report| &mut report.causes) {
+                let around = places.iter().filter(|(path, _)| path.covers(&cause.property));
+                let nearest = around.max_by_key(|(path, _)| path.0.len());
+                cause.location = nearest.map(|(_, location)| location.clone());
+            }
+        }
+        self
+    }
+}
+
 impl From<Diagnostic> for Halt {
     fn from(diagnostic: Diagnostic) -> Self {
         Self::Failed(Box::new(diagnostic))
@@ -33,6 +47,9 @@ impl Run {
         let diagnostic = Diagnostic::error(self.reporter.redact(&error.to_string())).about(urn);
         match error {
             ProviderError::Failed(_) => diagnostic,
+            ProviderError::Refused(refusal) => {
+                self.reporter.redact_diagnostic((**refusal).clone()).about(urn)
+            }
             ProviderError::Partial { .. } => {
                 diagnostic.help("the object exists and is in state; the next `cairn up` updates it")
             }

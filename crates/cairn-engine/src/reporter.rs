@@ -107,6 +107,30 @@ impl Reporter {
         }
         redacted + &text[copied..]
     }
+
+    pub(crate) fn redact_diagnostic(&self, mut diagnostic: Diagnostic) -> Diagnostic {
+        diagnostic.message = self.redact(&diagnostic.message);
+        if let Some(report) = &mut diagnostic.report {
+            report.causes.iter_mut().for_each(|cause| cause.message = self.redact(&cause.message));
+            report.status.iter_mut().for_each(|status| self.redact_status(status));
+        }
+        diagnostic
+    }
+
+    /// Members with a fixed set of values stay, so that tools can rely on them.
+    fn redact_status(&self, status: &mut Json) {
+        match status {
+            Json::String(text) => *text = self.redact(text),
+            Json::Array(items) => items.iter_mut().for_each(|item| self.redact_status(item)),
+            Json::Object(members) => members
+                .iter_mut()
+                .filter(|(key, _)| {
+                    !["apiVersion", "kind", "reason", "status"].contains(&key.as_str())
+                })
+                .for_each(|(_, member)| self.redact_status(member)),
+            _ => {}
+        }
+    }
 }
 
 impl Logger for Reporter {

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::sync::Arc;
 
-use crate::Urn;
+use crate::{PropertyPath, Urn};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Severity {
@@ -39,6 +39,22 @@ impl Location {
     }
 }
 
+/// What is wrong with one property. The path is empty if it is about the whole resource.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Cause {
+    pub property: PropertyPath,
+    pub message: String,
+    pub location: Option<Location>,
+}
+
+/// A provider's refusal as data.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Report {
+    pub causes: Vec<Cause>,
+    /// The Status that a Kubernetes server answered with.
+    pub status: Option<serde_json::Value>,
+}
+
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Diagnostic {
     pub severity: Severity,
@@ -46,11 +62,19 @@ pub struct Diagnostic {
     pub urn: Option<Urn>,
     pub location: Option<Location>,
     pub help: Option<String>,
+    pub report: Option<Box<Report>>,
 }
 
 impl Diagnostic {
     pub fn new(severity: Severity, message: impl Into<String>) -> Self {
-        Self { severity, message: message.into(), urn: None, location: None, help: None }
+        Self {
+            severity,
+            message: message.into(),
+            urn: None,
+            location: None,
+            help: None,
+            report: None,
+        }
     }
 
     pub fn error(message: impl Into<String>) -> Self {
@@ -82,6 +106,11 @@ impl Diagnostic {
         Self { help: Some(help.into()), ..self }
     }
 
+    #[must_use]
+    pub fn with(self, report: Report) -> Self {
+        Self { report: Some(Box::new(report)), ..self }
+    }
+
     /// Points from a name that does not exist to the nearest that does.
     #[must_use]
     pub fn suggest<'a>(self, name: &str, valid: impl IntoIterator<Item = &'a str>) -> Self {
@@ -102,10 +131,18 @@ pub fn nearest<'a>(name: &str, candidates: impl IntoIterator<Item = &'a str>) ->
 
 impl fmt::Display for Diagnostic {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        if let Some(Location { file, line, column }) = &self.location {
-            write!(f, "{file}:{line}:{column}: ")?;
+        let place = |location: &Option<Location>| match location {
+            Some(Location { file, line, column }) => format!("{file}:{line}:{column}: "),
+            None => String::new(),
+        };
+        write!(f, "{}{}", place(&self.location), self.message)?;
+        for cause in self.report.iter().flat_map(|report| &report.causes) {
+            write!(f, "\n  {}", place(&cause.location))?;
+            if !cause.property.0.is_empty() {
+                write!(f, "property `{}`: ", cause.property)?;
+            }
+            f.write_str(&cause.message)?;
         }
-        f.write_str(&self.message)?;
         self.help.iter().try_for_each(|help| write!(f, "\nhelp: {help}"))
     }
 }

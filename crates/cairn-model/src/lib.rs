@@ -22,7 +22,7 @@ mod version;
 pub use asset::{Archive, ArchiveMember, ArchiveSource, Asset, AssetSource};
 pub use carry::carry_secrets;
 pub use config::{Config, ConfigEntry};
-pub use diagnostic::{Diagnostic, Location, Severity, nearest};
+pub use diagnostic::{Cause, Diagnostic, Location, Report, Severity, nearest};
 pub use diff::{Changes, Diff, DiffKind, PropertyDiff};
 pub use integrity::{IntegrityError, verify};
 pub use path::{PathError, PropertyPath, Segment};

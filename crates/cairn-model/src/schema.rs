@@ -36,6 +36,8 @@ pub struct ResourceSchema {
     /// The outputs.
     pub properties: BTreeMap<String, TypeSchema>,
     pub is_component: bool,
+    /// It has properties besides those listed, which only its provider can check.
+    pub is_open: bool,
     pub aliases: Vec<AliasSchema>,
 }
 

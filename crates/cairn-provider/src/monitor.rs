@@ -6,7 +6,8 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use cairn_model::{
-    Config, Diagnostic, HookNames, PropertyMap, PropertyPath, ProviderRef, Timeouts, Urn, Value,
+    Config, Diagnostic, HookNames, Location, PropertyMap, PropertyPath, ProviderRef, Timeouts, Urn,
+    Value,
 };
 
 use crate::{Callback, Dependencies, Parameterization, Returned, Transform};
@@ -119,6 +120,8 @@ pub struct Goal {
     pub inputs: PropertyMap,
     pub property_dependencies: Dependencies,
     pub options: ResourceOptions,
+    /// Where the program spells out each input, if it can tell. The empty path is the resource.
+    pub places: Vec<(PropertyPath, Location)>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -1,7 +1,7 @@
 //! What the engine asks of a provider.
 
 use async_trait::async_trait;
-use cairn_model::{Diff, PropertyMap, Urn};
+use cairn_model::{Diagnostic, Diff, PropertyMap, Urn};
 
 use crate::{
     Constructed, Context, Goal, Handshake, ListRequest, Listing, Mapping, MethodCall, Package,
@@ -13,6 +13,9 @@ pub enum ProviderError {
     /// The provider answered, and changed nothing that it has not told us of.
     #[error("{0}")]
     Failed(String),
+    /// Like `Failed`, with a next step and perhaps the properties at fault.
+    #[error("{0}")]
+    Refused(Box<Diagnostic>),
     /// The object exists but is not ready.
     #[error("{}", reasons.join("\n"))]
     Partial { object: Box<Object>, reasons: Vec<String> },

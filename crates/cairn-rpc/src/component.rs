@@ -93,6 +93,7 @@ pub(crate) fn from_construct(request: proto::ConstructRequest) -> Result<(Goal, 
         )?,
         custom: false,
         remote: true,
+        places: Vec::new(),
     };
     let proto::ConstructRequest { organization, project, stack, dry_run: preview, .. } = request;
     let (config, parallel) =

@@ -88,6 +88,7 @@ pub(crate) fn from_registration(
         inputs,
         property_dependencies,
         options,
+        places: Vec::new(),
     })
 }
 

@@ -24,7 +24,7 @@ fn with_detail(message: String, name: &str, detail: impl Message) -> Status {
 pub(crate) fn to_status(error: ProviderError) -> Status {
     let message = error.to_string();
     match error {
-        ProviderError::Failed(_) => Status::unknown(message),
+        ProviderError::Failed(_) | ProviderError::Refused(_) => Status::unknown(message),
         ProviderError::Lost(_) => Status::cancelled(message),
         ProviderError::Partial { object, reasons } => {
             let Object { id, outputs, inputs, refresh_before_update } = *object;

@@ -96,9 +96,12 @@ impl Checker<'_> {
         let schema = &kind.schema;
 
         let properties = self.map_or_empty(resource.properties.as_ref(), at)?;
+        if let Some(id) = &resource.id {
+            expect(&self.infer(id)?, Shape::String, "`id`")?;
+        }
         match &resource.id {
-            Some(id) => {
-                expect(&self.infer(id)?, Shape::String, "`id`")?;
+            _ if schema.is_open => expect(&properties, Shape::Map, &kind.token)?,
+            Some(_) => {
                 assign_members(&properties, &kind.package, &schema.properties, &[], &kind.token)?;
             }
             None => {

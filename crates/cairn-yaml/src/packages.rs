@@ -24,7 +24,7 @@ const ENGINE_SCHEMA: &str = r#"{"name": "pulumi", "resources": {
 #[async_trait]
 pub trait SchemaSource: Send + Sync {
     /// A package's schema as JSON. An empty version means any. It may describe no more than
-    /// `tokens`, which are as the program writes them.
+    /// `tokens`, which are as the program writes them and include those of its providers.
     async fn schema(&self, package: &str, version: &str, tokens: &[String]) -> Result<String>;
 }
 
@@ -85,7 +85,7 @@ impl<'a> Packages<'a> {
         let json = match key.0.as_str() {
             "pulumi" => ENGINE_SCHEMA.to_owned(),
             name => {
-                let own = self.tokens.iter().filter(|token| token.split(':').next() == Some(name));
+                let own = self.tokens.iter().filter(|token| package_of(token) == name);
                 let own: Vec<_> = own.map(|token| (*token).to_owned()).collect();
                 self.source.schema(name, version, &own).await.map_err(|error| error.at(at))?
             }

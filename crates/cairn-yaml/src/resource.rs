@@ -10,7 +10,7 @@ use cairn_provider::{
 };
 
 use crate::evaluate::{Evaluated, Evaluation, Scope, Sources, monitor_failure};
-use crate::expr::{Expr, Invoke};
+use crate::expr::{Expr, Invoke, Kind};
 use crate::options::{self, Options};
 use crate::packages::{ResourceType, STACK_REFERENCE, plugin_for};
 use crate::template::Resource;
@@ -80,7 +80,11 @@ impl Scope<'_> {
                 .collect(),
             inputs,
             options: self.options(&kind.token, &resource.options).await?,
+            places: vec![(PropertyPath::default(), at.clone())],
         };
+        if let Some(properties) = &resource.properties {
+            note_places(properties, &PropertyPath::default(), &mut goal.places);
+        }
         goal.options.plugin = plugin_for(&kind.package, goal.options.plugin, at)?;
         apply_schema(kind, &mut goal);
         self.name_after_component(&mut goal);
@@ -226,6 +230,30 @@ impl Scope<'_> {
             &[Segment::Key("outputs".into()), Segment::Key(output)],
             at,
         )?)
+    }
+}
+
+/// Where each member and item below `path` is written.
+fn note_places(value: &Expr, path: &PropertyPath, places: &mut Vec<(PropertyPath, Location)>) {
+    let mut note = |segment: Segment, at: &Location, inner: &Expr| {
+        let path = PropertyPath(path.0.iter().cloned().chain([segment]).collect());
+        note_places(inner, &path, places);
+        places.push((path, at.clone()));
+    };
+    match &value.kind {
+        Kind::List(items) => {
+            for (index, item) in items.iter().enumerate() {
+                note(Segment::Index(index), &item.location, item);
+            }
+        }
+        Kind::Map(members) => {
+            for (key, member) in members {
+                if let Kind::Literal(name) = &key.kind {
+                    note(Segment::Key(name.written.to_string()), &key.location, member);
+                }
+            }
+        }
+        _ => {}
     }
 }
 

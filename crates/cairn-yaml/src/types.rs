@@ -174,6 +174,7 @@ impl Typed {
             (Type::Resource(_), _, Segment::Key(key)) if key == "id" || key == "urn" => {
                 Type::String
             }
+            (Type::Resource(resource), _, Segment::Key(_)) if resource.schema.is_open => Type::Any,
             (Type::Resource(resource), _, Segment::Key(key)) => {
                 let outputs = &resource.schema.properties;
                 let valid = || outputs.keys().map(String::as_str).chain(["id", "urn"]).collect();

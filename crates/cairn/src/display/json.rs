@@ -100,6 +100,10 @@ impl Json {
     fn diagnostic(&mut self, diagnostic: &Diagnostic, ephemeral: bool) {
         let mut body = json!({"message": format!("{diagnostic}\n"), "severity": diagnostic.severity.to_string()});
         diagnostic.urn.iter().for_each(|urn| body["urn"] = json!(urn));
+        if let Some(report) = &diagnostic.report {
+            report.status.iter().for_each(|status| body["status"] = status.clone());
+            body["causes"] = report.causes.iter().map(cause).collect();
+        }
         if diagnostic.severity == Severity::Error {
             terminal::tell(&style::diagnostic(diagnostic));
         }
@@ -220,4 +224,12 @@ impl Renderer for Json {
         self.emit("cancelEvent", json!({}));
         Report::default()
     }
+}
+
+fn cause(cause: &cairn_model::Cause) -> Data {
+    let mut body = json!({"property": cause.property.to_string(), "message": cause.message});
+    if let Some(at) = &cause.location {
+        body["location"] = json!({"file": &*at.file, "line": at.line, "column": at.column});
+    }
+    body
 }

@@ -180,6 +180,17 @@ pub(crate) fn note(step: &Step) -> String {
     if keys.is_empty() {
         step.new.iter().filter(|new| !new.hide_diff.is_empty()).map(|_| "diff hidden").collect()
     } else {
-        style::one_line(&format!("diff: {}", keys.join(" ")))
+        style::one_line(&format!("diff: {}{}", keys.join(" "), forcing_field(step)))
+    }
+}
+
+/// Names a nested field that forces a replacement, since its top-level property says too little.
+fn forcing_field(step: &Step) -> String {
+    let mut nested =
+        step.diff.replaces.iter().filter(|path| PropertyPath::lenient(path).0.len() > 1);
+    match (nested.next(), nested.count()) {
+        (None, _) => String::new(),
+        (Some(path), 0) => format!("; {path} forces replacement"),
+        (Some(path), more) => format!("; {path} and {more} more force replacement"),
     }
 }
