@@ -6,6 +6,7 @@ mod error;
 mod host;
 mod journal;
 mod keys;
+mod kubernetes;
 mod operation;
 mod plugins;
 mod program;

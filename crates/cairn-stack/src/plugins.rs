@@ -2,13 +2,14 @@
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Weak};
+use std::sync::{Arc, OnceLock, Weak};
 use std::time::Duration;
 
 use cairn_document::Document;
 use cairn_engine::Plugin;
+use cairn_kubernetes::KubernetesProvider;
 use cairn_local::LocalProvider;
-use cairn_model::{Diagnostic, Snapshot};
+use cairn_model::{Config, Diagnostic, PROVIDER_TYPE_PREFIX, Snapshot};
 use cairn_plugins::{Catalog, Installed, MANIFEST, Process};
 use cairn_project::{DeclaredPackage, Project, Runtime, Settings};
 use cairn_provider::{
@@ -42,6 +43,7 @@ struct Launched {
     provider: Arc<dyn Provider>,
     /// The same provider, if it is one of these.
     terraform: Option<Arc<TerraformProvider>>,
+    kubernetes: Option<Arc<KubernetesProvider>>,
     /// What a generic provider was made into.
     package: Option<Package>,
 }
@@ -50,7 +52,9 @@ pub struct Plugins {
     pub(crate) engine: Server,
     pub(crate) logger: Arc<dyn Logger>,
     this: Weak<Self>,
-    environment: Environment,
+    pub(crate) environment: Environment,
+    /// The stack's, once a YAML program is being loaded.
+    pub(crate) config: OnceLock<Config>,
     pub(crate) project: Option<Arc<Project>>,
     pub(crate) servers: Servers,
     pub(crate) binaries: Binaries,
@@ -97,6 +101,7 @@ impl Plugins {
             logger,
             this: this.clone(),
             environment: environment.clone(),
+            config: OnceLock::new(),
             project,
             catalog,
             launcher: OnceCell::new(),
@@ -110,7 +115,7 @@ impl Plugins {
         self.launcher.get_or_try_init(|| Launcher::new(project, &self.environment.machine)).await
     }
 
-    fn folder(&self) -> PathBuf {
+    pub(crate) fn folder(&self) -> PathBuf {
         self.project.as_ref().map_or_else(
             || self.environment.current_folder.clone(),
             |project| project.program_folder(),
@@ -167,12 +172,16 @@ impl Plugins {
     }
 
     async fn launch(&self, package: &str, plugin: &Plugin) -> Result<Launched> {
+        if let Some(provider) = self.launch_kubernetes(package, plugin).await? {
+            let kubernetes = Some(provider.clone());
+            return Ok(Launched { provider, terraform: None, kubernetes, package: None });
+        }
         let terraform = self.launch_terraform(package, plugin).await?;
         let provider = match terraform.clone() {
             Some(provider) => provider,
             None => self.launch_plugin(package, plugin).await?,
         };
-        Ok(Launched { provider, terraform, package: None })
+        Ok(Launched { provider, terraform, kubernetes: None, package: None })
     }
 
     fn find(&self, plugin: &Plugin) -> Result<Installed> {
@@ -323,8 +332,13 @@ impl Plugins {
                 launched
             }
         };
+        if let Some(provider) = &launched.kubernetes {
+            return Ok((provider.schema_of(tokens, &self.kubernetes_config()).await, false));
+        }
+        let mut tokens = tokens.to_vec();
+        tokens.retain(|token| !token.starts_with(PROVIDER_TYPE_PREFIX));
         let schema = match &launched.terraform {
-            Some(provider) => provider.schema_of(tokens),
+            Some(provider) => provider.schema_of(&tokens),
             None => launched.provider.schema(launched.package).await,
         };
         schema.map(|schema| (schema, launched.terraform.is_none())).map_err(|error| {

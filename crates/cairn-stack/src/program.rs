@@ -28,6 +28,7 @@ impl<'a> Program<'a> {
             return Err(Diagnostic::unsupported(format!("the runtime option `{}`", option.key()))
                 .at(&option.location));
         }
+        host.plugins.config.get_or_init(|| info.config.clone());
         let program = cairn_yaml::Program::load(
             &project.document,
             project.main.as_deref(),

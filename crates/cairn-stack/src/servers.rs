@@ -64,6 +64,9 @@ impl Plugins {
             (Some(listed), _) => listed,
             (_, Some(note)) if note == BUILTIN => Server::Builtin,
             (_, Some(note)) => note.strip_prefix(TERRAFORM).map_or(Server::Plugin, terraform),
+            _ if plugin.name == cairn_kubernetes::PACKAGE && !self.is_installed(plugin) => {
+                Server::Builtin
+            }
             _ if (plugin.name != BRIDGE && source.is_none()) || self.is_installed(plugin) => {
                 Server::Plugin
             }
@@ -105,6 +108,10 @@ pub(crate) fn offer_alternative(missing: Diagnostic, package: &str, plugin: &str
     let entry = match cairn_naming::terraform_source(plugin) {
         Some(source) => format!("{{terraform: {source}}}"),
         None if plugin == BRIDGE => BUILTIN.into(),
+        None if plugin == cairn_kubernetes::PACKAGE => {
+            let install = missing.help.clone().unwrap_or_default();
+            return missing.help(format!("{install}; or let Cairn serve it, with this in Cairn.yaml:\n  providers:\n    {package}: {BUILTIN}"));
+        }
         None => return missing,
     };
     let install = missing.help.clone().unwrap_or_default();

@@ -138,7 +138,7 @@ impl Plugins {
                 let error = Diagnostic::error(format!(
                     "`{package}` cannot be served as its entry in Cairn.yaml says"
                 ));
-                return Err(error.help(format!("write `plugin` there; `builtin` is for packages made by `{BRIDGE}`, and `terraform` for all others")));
+                return Err(error.help(format!("write `plugin` there; `builtin` is for `kubernetes` and packages made by `{BRIDGE}`, and `terraform` for all others")));
             }
         };
         let provider = Arc::new(provider);
