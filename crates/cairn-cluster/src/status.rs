@@ -102,7 +102,7 @@ impl Cause {
     pub fn is_immutable(&self) -> bool {
         // The value comes first in a message and could hold any of these words.
         let verdict = self.message.rsplit_once("\": ").map_or(&*self.message, |(_, end)| end);
-        ["is immutable", "may not change once set", "cannot change roleRef"]
+        ["is immutable", "may not change once set", "may not be changed", "cannot change roleRef"]
             .iter()
             .any(|wording| verdict.contains(wording))
             || self.reason == "FieldValueForbidden"
