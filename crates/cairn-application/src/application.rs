@@ -1,0 +1,210 @@
+//! What to sync, where to, and by which policy.
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use cairn_manifests::Manifest;
+use cairn_model::{Diagnostic, Location};
+use serde_json::Value;
+
+use crate::field::Field;
+use crate::source::{self, Source};
+use crate::{Ignore, Result, file_error, parse_duration};
+
+const HISTORY_LIMIT: usize = 10;
+
+/// There is no `Debug`, because its sources may hold credentials.
+#[derive(Clone)]
+pub struct Application {
+    /// `metadata.name`, or the folder's name.
+    pub name: String,
+    /// False when the name came from the folder.
+    pub is_named: bool,
+    pub destination: Destination,
+    pub automated: Option<Automated>,
+    pub sync_options: Vec<(String, Location)>,
+    pub retry: Retry,
+    /// The `labels` and `annotations` of `managedNamespaceMetadata`.
+    pub namespace_metadata: Option<Value>,
+    pub ignore: Ignore,
+    pub history_limit: usize,
+    pub deletion_approved: bool,
+    pub(crate) project: String,
+    pub(crate) content: Content,
+    pub(crate) warnings: Vec<Diagnostic>,
+}
+
+#[derive(Clone)]
+pub(crate) enum Content {
+    Folder(PathBuf),
+    File(PathBuf, Vec<Manifest>),
+    Sources(Vec<Source>),
+}
+
+/// Each part is empty where it is not given.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Destination {
+    pub server: String,
+    pub name: String,
+    pub namespace: String,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Automated {
+    pub prune: bool,
+    pub self_heal: bool,
+    pub allow_empty: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Retry {
+    /// A negative limit is none.
+    pub limit: i64,
+    pub duration: Duration,
+    pub factor: u32,
+    pub max_duration: Duration,
+}
+
+impl Default for Retry {
+    fn default() -> Self {
+        let (duration, max_duration) = (Duration::from_secs(5), Duration::from_secs(180));
+        Self { limit: 0, duration, factor: 2, max_duration }
+    }
+}
+
+impl Application {
+    /// A folder of manifests, a Kustomize folder, a Helm chart, a file that holds exactly one
+    /// Application, or any other file of manifests.
+    pub fn load(source: &Path) -> Result<Self> {
+        let path = std::fs::canonicalize(source)
+            .map_err(|error| file_error(format!("cannot open {}: {error}", source.display())))?;
+        if path.is_dir() {
+            return Ok(Self::local(&path, Content::Folder(path.clone())));
+        }
+        let folder = path.parent().unwrap_or(&path);
+        let name = path.file_name().unwrap_or_default();
+        if ["Chart.yaml", "kustomization.yaml", "kustomization.yml", "Kustomization"]
+            .iter()
+            .any(|known| name == *known)
+        {
+            let error = Diagnostic::error(format!("{} is not a manifest", source.display()));
+            return Err(error.help("name its folder instead"));
+        }
+        let manifests = cairn_manifests::from_file(source)?;
+        match &manifests[..] {
+            [] => Err(Diagnostic::error(format!("{} holds no manifest", source.display()))
+                .help("check that it is the file you mean")),
+            [only] if only.group() == "argoproj.io" && only.kind() == "Application" => {
+                Self::from_manifest(only.clone(), Some(folder))
+            }
+            _ => Ok(Self::local(folder, Content::File(path.clone(), manifests))),
+        }
+    }
+
+    fn local(folder: &Path, content: Content) -> Self {
+        Self {
+            name: folder.file_name().unwrap_or_default().to_string_lossy().into_owned(),
+            is_named: false,
+            destination: Destination::default(),
+            automated: None,
+            sync_options: Vec::new(),
+            retry: Retry::default(),
+            namespace_metadata: None,
+            ignore: Ignore::default(),
+            history_limit: HISTORY_LIMIT,
+            deletion_approved: false,
+            project: "default".into(),
+            content,
+            warnings: Vec::new(),
+        }
+    }
+
+    /// Reads an Application object. Paths of repositories start from `folder`; without one, as for
+    /// an object from a cluster, repositories on this machine are refused.
+    pub fn from_manifest(manifest: Manifest, folder: Option<&Path>) -> Result<Self> {
+        let deletion_approved = manifest
+            .annotation("argocd.argoproj.io/deletion-approved")
+            .is_some_and(|time| !time.is_empty() && time != "false");
+        let root = Field::root(manifest).allow("apiVersion kind metadata spec status operation")?;
+        if root.get("apiVersion").text()? != "argoproj.io/v1alpha1" {
+            return Err(root
+                .get("apiVersion")
+                .error("is unknown")
+                .help("use argoproj.io/v1alpha1"));
+        }
+        let spec = root.get("spec").allow(
+            "source sources sourceHydrator destination project syncPolicy ignoreDifferences info \
+             revisionHistoryLimit",
+        )?;
+        let policy =
+            spec.get("syncPolicy").allow("automated syncOptions retry managedNamespaceMetadata")?;
+        let options = policy.get("syncOptions").items()?;
+        let option = |option: &Field| Ok((option.required_text()?, option.location()));
+        let mut warnings = Vec::new();
+        Ok(Self {
+            name: root.get("metadata").get("name").required_text()?,
+            is_named: true,
+            destination: destination(spec.get("destination"))?,
+            automated: automated(policy.get("automated"))?,
+            sync_options: options.iter().map(option).collect::<Result<_>>()?,
+            retry: retry(policy.get("retry"))?,
+            namespace_metadata: namespace_metadata(policy.get("managedNamespaceMetadata"))?,
+            ignore: Ignore::read(&spec.get("ignoreDifferences"))?,
+            history_limit: spec.get("revisionHistoryLimit").number(HISTORY_LIMIT)?,
+            deletion_approved,
+            project: spec.get("project").text()?,
+            content: Content::Sources(source::read_all(&spec, folder, &mut warnings)?),
+            warnings,
+        })
+    }
+}
+
+fn destination(field: Field) -> Result<Destination> {
+    let field = field.allow("server name namespace")?;
+    let (server, name) = (field.get("server").text()?, field.get("name").text()?);
+    if !server.is_empty() && !name.is_empty() {
+        return Err(field.error("has both a server and a name").help("keep one of them"));
+    }
+    Ok(Destination { server, name, namespace: field.get("namespace").text()? })
+}
+
+fn automated(field: Field) -> Result<Option<Automated>> {
+    let field = field.allow("enabled prune selfHeal allowEmpty")?;
+    let automated = Automated {
+        prune: field.get("prune").flag()?,
+        self_heal: field.get("selfHeal").flag()?,
+        allow_empty: field.get("allowEmpty").flag()?,
+    };
+    let enabled = field.get("enabled");
+    let is_enabled = if enabled.is_given() { enabled.flag()? } else { field.is_given() };
+    Ok(is_enabled.then_some(automated))
+}
+
+fn retry(field: Field) -> Result<Retry> {
+    let field = field.allow("limit backoff refresh")?;
+    field.get("refresh").flag()?;
+    let backoff = field.get("backoff").allow("duration factor maxDuration")?;
+    let default = Retry::default();
+    Ok(Retry {
+        limit: field.get("limit").number(default.limit)?,
+        duration: duration(&backoff.get("duration"), default.duration)?,
+        factor: backoff.get("factor").number(default.factor)?,
+        max_duration: duration(&backoff.get("maxDuration"), default.max_duration)?,
+    })
+}
+
+fn duration(field: &Field, default: Duration) -> Result<Duration> {
+    let text = if field.value.is_number() { field.value.to_string() } else { field.text()? };
+    let duration = if text.is_empty() { Some(default) } else { parse_duration(&text) };
+    duration.ok_or_else(|| field.error("is not a duration").help("write it like `5s` or `1m30s`"))
+}
+
+fn namespace_metadata(field: Field) -> Result<Option<Value>> {
+    let field = field.allow("labels annotations")?;
+    for map in ["labels", "annotations"].map(|key| field.get(key)) {
+        for key in map.keys()? {
+            map.get(key).text()?;
+        }
+    }
+    Ok(field.is_given().then_some(field.value))
+}

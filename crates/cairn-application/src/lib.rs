@@ -1,0 +1,27 @@
+//! Argo CD Applications: their settings, and the manifests that their sources give.
+
+mod address;
+mod application;
+mod charts;
+mod duration;
+mod field;
+mod git;
+mod ignore;
+mod program;
+mod range;
+mod render;
+mod source;
+mod tree;
+
+pub use application::{Application, Automated, Destination, Retry};
+pub use duration::parse_duration;
+pub use ignore::Ignore;
+pub use render::{Origin, Rendered, Site};
+
+use cairn_model::Diagnostic;
+
+type Result<T> = std::result::Result<T, Diagnostic>;
+
+fn file_error(error: impl ToString) -> Diagnostic {
+    Diagnostic::error(error.to_string()).help("check the path and its permissions")
+}

@@ -1,0 +1,45 @@
+//! Runs git and helm, unattended and with a deadline.
+
+use std::path::PathBuf;
+use std::process::Stdio;
+use std::time::Duration;
+
+use cairn_manifests::Tools;
+use cairn_model::Diagnostic;
+use cairn_plugins::{Group, find_program};
+use tokio::process::Command;
+
+use crate::{Result, file_error};
+
+pub(crate) const DEADLINE: Duration = Duration::from_secs(600);
+
+pub(crate) fn command(tools: &Tools, name: &str) -> Result<Command> {
+    let path = find_program(name, &tools.search_path).ok_or_else(|| {
+        Diagnostic::error(format!("the program `{name}` was not found"))
+            .help("install it and put it on the PATH")
+    })?;
+    let mut command = Command::new(path);
+    command.env("PATH", std::env::join_paths(&tools.search_path).map_err(file_error)?);
+    command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
+    Ok(command)
+}
+
+/// What the program prints.
+pub(crate) async fn run(command: &mut Command) -> Result<String> {
+    let path = PathBuf::from(command.as_std().get_program());
+    let name = path.file_name().unwrap_or_default().display();
+    let failure = |cause: String| Diagnostic::error(format!("`{name}` failed: {cause}"));
+    let broken = |error: std::io::Error| failure(error.to_string());
+    let group = Group::new().map_err(broken)?;
+    let child = group.spawn(command).map_err(broken)?;
+    let output = tokio::time::timeout(DEADLINE, child.wait_with_output())
+        .await
+        .map_err(|_| failure(format!("it did not end in {} seconds", DEADLINE.as_secs())))?
+        .map_err(broken)?;
+    if output.status.success() {
+        return Ok(String::from_utf8_lossy(&output.stdout).into_owned());
+    }
+    let complaint = String::from_utf8_lossy(&output.stderr);
+    let complaint = complaint.trim().trim_start_matches("fatal: ").trim_start_matches("Error: ");
+    Err(failure(if complaint.is_empty() { output.status.to_string() } else { complaint.into() }))
+}

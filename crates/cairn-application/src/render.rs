@@ -1,0 +1,227 @@
+//! From an application's sources to its manifests.
+
+mod build;
+pub(crate) mod helm;
+pub(crate) mod kustomize;
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use cairn_manifests::{Identity, Manifest, Tools};
+use cairn_model::{Diagnostic, Location};
+use serde_json::json;
+use sha2::{Digest, Sha256};
+
+use self::build::Build;
+use crate::application::Content;
+use crate::field::Field;
+use crate::source::Source;
+use crate::tree::{self, Checkout};
+use crate::{Application, Result, charts, git};
+
+/// What an application is rendered for, and with.
+#[derive(Clone)]
+pub struct Site {
+    /// The application's name, which is also that of a Helm release by default.
+    pub name: String,
+    pub namespace: String,
+    pub tools: Tools,
+    /// Where git mirrors are kept. Several runs may share it.
+    pub cache: PathBuf,
+    /// The text of a kubeconfig, for charts' `lookup` and capabilities.
+    pub kubeconfig: Option<String>,
+    pub is_upgrade: bool,
+}
+
+/// Its checkouts are removed when it is dropped.
+pub struct Rendered {
+    /// Each with its index in `origins`. An object that one source declares twice is here twice.
+    pub manifests: Vec<(Manifest, usize)>,
+    /// One for each source, in order, also for those that only lend files.
+    pub origins: Vec<Origin>,
+    pub warnings: Vec<Diagnostic>,
+    checkouts: Vec<Arc<Checkout>>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Origin {
+    pub folder: PathBuf,
+    /// The root of the temporary checkout, for git and chart repositories.
+    pub checkout: Option<PathBuf>,
+    /// `URL//PATH` or `URL/CHART`, without credentials. For a local source, its path within its
+    /// git work tree, or else its absolute path.
+    pub description: String,
+    /// A commit or a chart's version. For a local source that is not as committed, a digest of its
+    /// objects without Secrets' data.
+    pub revision: String,
+}
+
+impl Application {
+    pub async fn render(&self, site: &Site) -> Result<Rendered> {
+        let mut rendered = Rendered {
+            manifests: Vec::new(),
+            origins: Vec::new(),
+            warnings: self.warnings.clone(),
+            checkouts: Vec::new(),
+        };
+        match &self.content {
+            Content::Folder(folder) => {
+                let mut origin = local_origin(&site.tools, folder, None).await;
+                let mut build = Build::new(site, &self.project, &origin, None, HashMap::new());
+                let settings = Field::root(Manifest::new(json!({}), &folder.to_string_lossy()));
+                let manifests = build.run(&settings).await?;
+                rendered.warnings.append(&mut build.warnings);
+                fill_revision(&mut origin, &manifests);
+                rendered.add(origin, manifests);
+            }
+            Content::File(path, manifests) => {
+                let name = path.file_name().unwrap_or_default().to_string_lossy();
+                let folder = path.parent().unwrap_or(path);
+                let mut origin = local_origin(&site.tools, folder, Some(&name)).await;
+                fill_revision(&mut origin, manifests);
+                rendered.add(origin, manifests.clone());
+            }
+            Content::Sources(sources) => {
+                rendered.checkouts = fetch(sources, site).await?;
+                self.render_sources(sources, site, &mut rendered).await?;
+                rendered.drop_overridden(&site.namespace);
+            }
+        }
+        Ok(rendered)
+    }
+
+    async fn render_sources(
+        &self,
+        sources: &[Source],
+        site: &Site,
+        rendered: &mut Rendered,
+    ) -> Result<()> {
+        let checkouts = rendered.checkouts.clone();
+        let references: HashMap<_, _> = std::iter::zip(sources, &checkouts)
+            .filter(|(source, _)| !source.reference.is_empty())
+            .map(|(source, checkout)| (source.reference.clone(), checkout.root.clone()))
+            .collect();
+        for (source, checkout) in std::iter::zip(sources, &checkouts) {
+            let origin = Origin {
+                folder: folder_of(source, checkout)?,
+                checkout: Some(checkout.root.clone()),
+                description: source.description(),
+                revision: checkout.revision.clone(),
+            };
+            let mut manifests = Vec::new();
+            if source.has_manifests() {
+                let mut build =
+                    Build::new(site, &self.project, &origin, Some(source), references.clone());
+                manifests = build.run(&source.field).await.map_err(|mut error| {
+                    // The checkout is gone by the time this is read.
+                    error.message =
+                        error.message.replace(&format!("{}/", checkout.root.display()), "");
+                    source.field.blame(error)
+                })?;
+                rendered.warnings.append(&mut build.warnings);
+            }
+            rendered.add(origin, manifests);
+        }
+        Ok(())
+    }
+}
+
+/// A checkout for each source. Those that name one revision of one repository see one commit.
+async fn fetch(sources: &[Source], site: &Site) -> Result<Vec<Arc<Checkout>>> {
+    let mut fetched = HashMap::new();
+    let mut checkouts = Vec::new();
+    for source in sources {
+        let key = (&source.address.url, &source.chart, &source.revision, &source.tag_prefix);
+        let checkout = match fetched.get(&key) {
+            Some(checkout) => Arc::clone(checkout),
+            None if source.is_chart => {
+                let pulled = charts::pull(source, &site.tools).await;
+                Arc::new(pulled.map_err(|error| source.field.blame(error))?)
+            }
+            None => Arc::new(git::check_out(source, site).await?),
+        };
+        fetched.insert(key, Arc::clone(&checkout));
+        checkouts.push(checkout);
+    }
+    Ok(checkouts)
+}
+
+fn folder_of(source: &Source, Checkout { root, revision, .. }: &Checkout) -> Result<PathBuf> {
+    let (field, path) = (source.field.get("path"), &source.path);
+    match tree::inside(root, root, path) {
+        None => {
+            Err(field.error("leaves the repository").help("write it from the repository's root"))
+        }
+        Some(folder) if folder.is_dir() => Ok(folder),
+        Some(_) => Err(field
+            .error(format!(
+                "is `{path}`, but {} has no such folder at {revision}",
+                source.address.url
+            ))
+            .help("check the path and the revision, and that the folder is committed")),
+    }
+}
+
+/// The revision is empty unless all is as committed.
+async fn local_origin(tools: &Tools, folder: &Path, name: Option<&str>) -> Origin {
+    let (description, commit) = git::describe(tools, folder, name).await.unwrap_or_else(|| {
+        let path = name.map_or_else(|| folder.to_owned(), |name| folder.join(name));
+        (path.to_string_lossy().into_owned(), None)
+    });
+    let revision = commit.unwrap_or_default();
+    Origin { folder: folder.to_owned(), checkout: None, description, revision }
+}
+
+/// A revision is stored and shown, and a digest of a short secret gives it away.
+fn fill_revision(origin: &mut Origin, manifests: &[Manifest]) {
+    if !origin.revision.is_empty() {
+        return;
+    }
+    let mut digest = Sha256::new();
+    for manifest in manifests {
+        if manifest.kind() == "Secret" {
+            // Its annotations may repeat its data.
+            let object = &manifest.object;
+            let labels = &object["metadata"]["labels"];
+            digest.update(
+                json!([manifest.identity().to_string(), object["type"], labels]).to_string(),
+            );
+        } else {
+            digest.update(manifest.object.to_string());
+        }
+    }
+    origin.revision = hex::encode(digest.finalize());
+}
+
+impl Rendered {
+    fn add(&mut self, origin: Origin, manifests: Vec<Manifest>) {
+        let index = self.origins.len();
+        self.origins.push(origin);
+        self.manifests.extend(manifests.into_iter().map(|manifest| (manifest, index)));
+    }
+
+    /// Of an object in several sources, keeps that of the last.
+    fn drop_overridden(&mut self, namespace: &str) {
+        let identity = |manifest: &Manifest| {
+            let written = Some(manifest.namespace()).filter(|written| !written.is_empty());
+            Identity { namespace: written.unwrap_or(namespace).to_owned(), ..manifest.identity() }
+        };
+        let named = self.manifests.iter().filter(|(manifest, _)| !manifest.name().is_empty());
+        let last: HashMap<_, _> =
+            named.map(|(it, origin)| (identity(it), (it.location.clone(), *origin))).collect();
+        self.manifests.retain(|(manifest, origin)| {
+            let winner = last.get(&identity(manifest)).filter(|(_, last)| last != origin);
+            let Some((place, winner)) = winner else { return true };
+            let Location { file, line, .. } = &manifest.location;
+            let message = format!(
+                "{} of {} replaces the one at {file}:{line} of {}",
+                manifest.identity(),
+                self.origins[*winner].description,
+                self.origins[*origin].description,
+            );
+            self.warnings.push(Diagnostic::warning(message).at(place));
+            false
+        });
+    }
+}
