@@ -13,6 +13,9 @@ use crate::{Ignore, Result, file_error, parse_duration};
 
 const HISTORY_LIMIT: usize = 10;
 
+/// What a `maxDuration` of zero means. Unlike `Duration::MAX`, a clock can add it.
+const NO_MAXIMUM: Duration = Duration::from_secs(u32::MAX as u64);
+
 /// There is no `Debug`, because its sources may hold credentials.
 #[derive(Clone)]
 pub struct Application {
@@ -185,11 +188,12 @@ fn retry(field: Field) -> Result<Retry> {
     field.get("refresh").flag()?;
     let backoff = field.get("backoff").allow("duration factor maxDuration")?;
     let default = Retry::default();
+    let longest = duration(&backoff.get("maxDuration"), default.max_duration)?;
     Ok(Retry {
         limit: field.get("limit").number(default.limit)?,
         duration: duration(&backoff.get("duration"), default.duration)?,
         factor: backoff.get("factor").number(default.factor)?,
-        max_duration: duration(&backoff.get("maxDuration"), default.max_duration)?,
+        max_duration: if longest.is_zero() { NO_MAXIMUM } else { longest },
     })
 }
 

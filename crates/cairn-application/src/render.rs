@@ -153,7 +153,10 @@ fn folder_of(source: &Source, Checkout { root, revision, .. }: &Checkout) -> Res
         None => {
             Err(field.error("leaves the repository").help("write it from the repository's root"))
         }
-        Some(folder) if folder.is_dir() => Ok(folder),
+        // Git has no empty folders, but leaves one for a submodule that is not checked out.
+        Some(folder) if folder.read_dir().is_ok_and(|mut files| files.next().is_some()) => {
+            Ok(folder)
+        }
         Some(_) => Err(field
             .error(format!(
                 "is `{path}`, but {} has no such folder at {revision}",

@@ -78,14 +78,16 @@ fn adopt_items(desired: &[Value], live: &[Value], ours: &Mask, theirs: &Mask) ->
     let (ignored, compared): (Vec<_>, Vec<_>) =
         (0..live.len()).partition(|index| theirs.at(index).is_whole);
     let names = positions_by_name(desired).and(positions_by_name(live));
-    let kept = desired.iter().enumerate().filter(|(index, _)| !ours.at(index).is_whole);
-    let mut adopted = Vec::new();
-    for (rank, (index, item)) in kept.enumerate() {
+    let (mut adopted, mut compared) = (Vec::new(), compared.iter());
+    for (index, item) in desired.iter().enumerate() {
+        let is_ignored = ours.at(index).is_whole;
         let partner = match &names {
             Some(names) => item["name"].as_str().and_then(|name| names.get(name)),
-            None => compared.get(rank),
+            None if is_ignored => None,
+            None => compared.next(),
         };
         match partner {
+            None if is_ignored => {}
             None => adopted.push(item.clone()),
             // The live item of this name is put in below.
             Some(partner) if theirs.at(partner).is_whole => {}

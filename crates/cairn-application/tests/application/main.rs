@@ -1,0 +1,11 @@
+//! Applications from real repositories, through the real git, Helm and Kustomize.
+#![allow(clippy::unwrap_used)]
+
+mod charts;
+mod git;
+mod ignore;
+mod local;
+mod sandbox;
+mod server;
+mod settings;
+mod tools;
