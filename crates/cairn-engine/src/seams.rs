@@ -106,6 +106,11 @@ impl Interrupt {
         self.finish.is_cancelled()
     }
 
+    /// Resolves at the second request.
+    pub async fn abandoned(&self) {
+        self.abandon.cancelled().await;
+    }
+
     pub async fn requested(&self) {
         self.finish.cancelled().await;
     }

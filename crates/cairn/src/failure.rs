@@ -35,6 +35,10 @@ impl Failure {
         Self { exit, diagnostic: None }
     }
 
+    pub(crate) fn exiting(self, exit: Exit) -> Self {
+        Self { exit, ..self }
+    }
+
     pub(crate) fn report(self) -> i32 {
         self.diagnostic
             .iter()

@@ -1,11 +1,13 @@
 //! The command line. Names and short forms are Pulumi's.
 
+mod app;
 mod operation;
 
 use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand, ValueEnum};
 
+pub(crate) use self::app::{AppCommand, AppPlace, AppQuery, AppRun, AppScope, AppSource};
 pub(crate) use self::operation::{
     Confirmation, ImportSource, Pending, Replacement, Run, Selection, Show,
 };
@@ -123,6 +125,9 @@ pub(crate) enum Command {
         #[command(flatten)]
         run: Run,
     },
+    /// Sync applications as Argo CD does
+    #[command(subcommand)]
+    App(AppCommand),
     /// Work with packages
     #[command(subcommand)]
     Package(PackageCommand),

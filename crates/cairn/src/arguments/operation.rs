@@ -101,10 +101,10 @@ pub(crate) struct Show {
     pub show_config: bool,
     /// Resources that are read are always shown.
     #[arg(long, hide = true)]
-    show_reads: bool,
+    pub show_reads: bool,
     /// There are no permalinks.
     #[arg(long, hide = true)]
-    suppress_permalink: bool,
+    pub suppress_permalink: bool,
 }
 
 #[derive(Args, Default)]

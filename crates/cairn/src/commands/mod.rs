@@ -1,5 +1,6 @@
 //! Runs the command that was asked for.
 
+mod app;
 mod config;
 mod context;
 mod import;
@@ -53,6 +54,7 @@ pub(crate) async fn run(Arguments { command, global }: Arguments) -> Result {
                 import::show_declarations(&stack, &imports, &source, is_json)
             }
         }
+        Command::App(command) => Box::pin(app::run(&context, command)).await,
         Command::Package(PackageCommand::Add { source, parameters }) => {
             package::add(&context, &source, &parameters).await
         }

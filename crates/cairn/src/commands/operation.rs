@@ -7,7 +7,7 @@ use tokio::signal::unix::{SignalKind, signal};
 use super::config::{Assignment, set_all};
 use super::context::{Context, declined};
 use crate::arguments::{Confirmation, Run};
-use crate::display::{Display, Phase, Report};
+use crate::display::{Display, Phase};
 use crate::failure::{Exit, Failure, Result};
 use crate::terminal;
 
@@ -53,7 +53,8 @@ pub(crate) async fn run(
     }
     let mut operation =
         Operation::prepare(stack.clone(), super::request::complete(request, !preview_only, &run))?;
-    let interrupt = listen_for_signals()?;
+    let interrupt = Interrupt::default();
+    listen_for_signals(&interrupt)?;
     if !preview_only {
         operation.lock()?.load()?;
     }
@@ -77,7 +78,11 @@ pub(crate) async fn run(
         }
         // Even a preview with no changes is no promise: the program runs again.
         if !agreed {
-            ask(kind, report, &interrupt).await?;
+            let question = format!(
+                "Do you want to perform this {}? [yes/no/details]",
+                crate::display::noun(kind)
+            );
+            ask(question, move || report.show_details(), &interrupt).await?;
         }
     }
     let (display, reporter) =
@@ -108,8 +113,7 @@ fn choose_stack(context: &Context, may_create: bool, agreed: bool) -> Result<Sta
     context.stack(None)
 }
 
-fn listen_for_signals() -> Result<Interrupt> {
-    let interrupt = Interrupt::default();
+pub(super) fn listen_for_signals(interrupt: &Interrupt) -> Result {
     for kind in [SignalKind::interrupt(), SignalKind::terminate(), SignalKind::hangup()] {
         let (mut signals, interrupt) = (signal(kind)?, interrupt.clone());
         tokio::spawn(async move {
@@ -121,7 +125,7 @@ fn listen_for_signals() -> Result<Interrupt> {
             }
         });
     }
-    Ok(interrupt)
+    Ok(())
 }
 
 fn judge(summary: &Summary, run: &Run) -> Result {
@@ -139,14 +143,16 @@ fn judge(summary: &Summary, run: &Run) -> Result {
     }
 }
 
-async fn ask(kind: Kind, report: Report, interrupt: &Interrupt) -> Result {
+pub(super) async fn ask(
+    question: String,
+    show_details: impl Fn() + Send + 'static,
+    interrupt: &Interrupt,
+) -> Result {
     let asking = tokio::task::spawn_blocking(move || {
-        let question =
-            format!("Do you want to perform this {}? [yes/no/details]", crate::display::noun(kind));
         loop {
             match terminal::ask(&question).map(|answer| answer.to_lowercase()).as_deref() {
                 Some("y" | "yes") => return true,
-                Some("d" | "details") => report.show_details(),
+                Some("d" | "details") => show_details(),
                 Some("" | "n" | "no") | None => return false,
                 Some(_) => {}
             }

@@ -1,5 +1,7 @@
 //! Renders a run's events, on a thread of its own so that a slow terminal holds up no step.
 
+pub(crate) mod app_plan;
+pub(crate) mod app_progress;
 mod board;
 mod diff;
 mod json;

@@ -29,15 +29,17 @@ pub(crate) struct Report {
 
 impl Report {
     pub(crate) fn show_details(&self) {
-        for step in &self.steps {
-            terminal::show(&headline(
-                step,
-                &step::verb(step.op, step.is_refresh(), Tense::Planned),
-                "",
-            ));
-            properties(step, &self.show).iter().for_each(|line| terminal::show(line));
-        }
+        self.steps
+            .iter()
+            .flat_map(|step| planned(step, &self.show))
+            .for_each(|line| terminal::show(&line));
     }
+}
+
+/// A step of a preview, then its properties.
+pub(super) fn planned(step: &Step, show: &Show) -> Vec<String> {
+    let verb = step::verb(step.op, step.is_refresh(), Tense::Planned);
+    [vec![headline(step, &verb, "")], properties(step, show)].concat()
 }
 
 pub(crate) struct Text {

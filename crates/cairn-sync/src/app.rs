@@ -1,0 +1,235 @@
+//! One application in one cluster, and what a command wants done with it.
+
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
+
+use cairn_application::{Ignore, Retry};
+use cairn_cluster::{Class, Client, Mask, Query, object};
+use cairn_engine::Interrupt;
+use cairn_model::{Diagnostic, Severity};
+use cairn_stack::Environment;
+use serde_json::Value;
+use tokio_util::sync::CancellationToken;
+
+use crate::lease::Lease;
+use crate::record::FALLBACK_HOME;
+use crate::{Desired, Key, Options, Phase, Record, ResourceResult, Result, Selector, failure};
+
+#[derive(Clone, Default)]
+pub struct Settings {
+    /// Whether the name was chosen, and not taken from a folder.
+    pub is_named: bool,
+    pub prune: bool,
+    pub allow_empty: bool,
+    pub confirm_deletion: bool,
+    pub dry_run: bool,
+    /// Whether a plan runs the previews of Stacks.
+    pub preview_stacks: bool,
+    pub selectors: Vec<Selector>,
+    pub options: Options,
+    pub replace_immutable: bool,
+    /// For the whole operation. Without it, each wait has its own.
+    pub timeout: Option<Duration>,
+    pub skip_last_wait: bool,
+    pub wave_delay: Duration,
+    pub retry: Retry,
+    pub ignore: Ignore,
+    pub namespace_metadata: Option<Value>,
+    pub history_limit: usize,
+    /// Who is named to a sync that finds the application held.
+    pub holder: String,
+}
+
+pub enum Progress {
+    Wave(Phase, i64),
+    /// What an object is awaited for; nothing once it no longer is.
+    Waiting(Key, Option<String>),
+    Result(ResourceResult),
+    Note(Diagnostic),
+}
+
+pub type Observer = Arc<dyn Fn(Progress) + Send + Sync>;
+
+pub struct App {
+    pub(crate) client: Client,
+    pub(crate) name: String,
+    /// The destination.
+    pub(crate) namespace: String,
+    pub(crate) settings: Settings,
+    pub(crate) environment: Environment,
+    pub(crate) observer: Observer,
+    pub(crate) interrupt: Interrupt,
+    /// Cancelled once another sync may have the lease, and so nothing more may be written.
+    pub(crate) lost: CancellationToken,
+    /// Held from reading the record to saving it, by tasks that run side by side.
+    saving: tokio::sync::Mutex<()>,
+    /// The data of every Secret, which a message about any other object may repeat.
+    pub(crate) mask: Mutex<Mask>,
+    record: Mutex<Option<Record>>,
+    lease: Mutex<Option<Lease>>,
+}
+
+pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+impl App {
+    /// Without a namespace, the destination is that of the last sync, or else the client's.
+    pub async fn open(
+        client: Client,
+        (name, namespace): (&str, Option<&str>),
+        settings: Settings,
+        environment: Environment,
+        observer: Observer,
+        interrupt: Interrupt,
+    ) -> Result<Self> {
+        if name.is_empty() || name.contains([':', '/']) || name.contains(char::is_control) {
+            return Err(Diagnostic::error(format!("`{name}` cannot name an application"))
+                .help("choose a name without `:` or `/`, with --app"));
+        }
+        let record =
+            Record::find(&client, name, namespace.unwrap_or(client.default_namespace())).await?;
+        let last =
+            record.as_ref().filter(|_| settings.is_named).map(|record| record.namespace.as_str());
+        let namespace = namespace.or(last).unwrap_or(client.default_namespace()).to_owned();
+        let (record, lease, lost) =
+            (Mutex::new(record), Mutex::default(), CancellationToken::new());
+        Ok(Self {
+            client,
+            name: name.into(),
+            namespace,
+            settings,
+            environment,
+            observer,
+            interrupt,
+            lost,
+            saving: Default::default(),
+            mask: Mutex::default(),
+            record,
+            lease,
+        })
+    }
+
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    pub fn namespace(&self) -> &str {
+        &self.namespace
+    }
+
+    pub fn record(&self) -> Option<Record> {
+        lock(&self.record).clone()
+    }
+
+    pub fn existing_record(&self) -> Result<Record> {
+        self.record().ok_or_else(|| {
+            Diagnostic::error(format!("the cluster has no application `{}`", self.name))
+                .help("check the name, --context and --namespace, or sync it first")
+        })
+    }
+
+    /// Takes the application's lease, which [`App::release`] gives back.
+    pub async fn hold(&self, desired: &Desired) -> Result<()> {
+        let mut home = self.record().map(|record| record.home);
+        if home.is_none() {
+            // In this order, a sync that sees the namespace that another has made also sees its record.
+            let chosen = self.choose_home(desired).await?;
+            home = Some(
+                Record::find(&self.client, &self.name, &self.namespace)
+                    .await?
+                    .map_or(chosen, |record| record.home),
+            );
+        }
+        let home = home.unwrap_or_default();
+        let lease = Lease::acquire(self, &home).await?;
+        *lock(&self.lease) = Some(lease);
+        let record = Record::find(&self.client, &self.name, &self.namespace).await?;
+        *lock(&self.record) = Some(record.unwrap_or_else(|| Record::new(&self.name, &home)));
+        Ok(())
+    }
+
+    pub async fn release(&self) {
+        let lease = lock(&self.lease).take();
+        if let Some(lease) = lease {
+            lease.release(&self.client).await;
+        }
+    }
+
+    /// The record must outlive everything that the application can delete.
+    async fn choose_home(&self, desired: &Desired) -> Result<String> {
+        let mut keys = desired.objects.iter().map(|declared| Key::of(&declared.object));
+        if keys.any(|key| key.is_namespace() && key.name == self.namespace) {
+            return Ok(FALLBACK_HOME.into());
+        }
+        let kind = self.client.kind("v1", "Namespace").await.map_err(failure)?;
+        Ok(match self.client.get(&kind, "", &self.namespace).await {
+            Ok(None) => FALLBACK_HOME.into(),
+            Err(error) if error.class() != Some(Class::Forbidden) => return Err(failure(error)),
+            _ => self.namespace.clone(),
+        })
+    }
+
+    pub(crate) async fn save(&self, record: Record) -> Result<()> {
+        if self.lost.is_cancelled() {
+            return Err(Diagnostic::error("the application's Lease was lost").help("sync again"));
+        }
+        record.save(&self.client).await?;
+        *lock(&self.record) = Some(record);
+        Ok(())
+    }
+
+    pub(crate) async fn amend(&self, change: impl FnOnce(&mut Record)) -> Result<()> {
+        let _turn = self.saving.lock().await;
+        let mut record = self.existing_record()?;
+        change(&mut record);
+        self.save(record).await
+    }
+
+    pub(crate) fn masked(&self, message: &str) -> String {
+        lock(&self.mask).apply(message)
+    }
+
+    /// Two tools that both sync would undo each other's work.
+    pub async fn warn_of_argo_cd(&self) {
+        let Ok(kind) = self.client.kind("argoproj.io/v1alpha1", "Application").await else {
+            return;
+        };
+        let query =
+            Query { fields: Some(format!("metadata.name={}", self.name)), ..Query::default() };
+        for application in
+            self.client.list(&kind, &query).await.map(|listed| listed.items).unwrap_or_default()
+        {
+            let automated = &application["spec"]["syncPolicy"]["automated"];
+            if automated.is_object() && automated["enabled"] != false {
+                let warning = Diagnostic::warning(format!(
+                    "the Argo CD Application {}/{} syncs automatically, and may undo this",
+                    object::namespace(&application),
+                    self.name
+                ));
+                self.tell(warning.help("remove `automated` from its syncPolicy first"));
+            }
+        }
+    }
+
+    pub(crate) fn tell(&self, diagnostic: Diagnostic) {
+        (self.observer)(Progress::Note(diagnostic));
+    }
+
+    pub(crate) fn note(&self, message: String) {
+        self.tell(Diagnostic::new(Severity::Info, message));
+    }
+
+    pub(crate) fn is_stopped(&self) -> bool {
+        self.interrupt.is_requested() || self.lost.is_cancelled()
+    }
+
+    pub(crate) async fn unless_stopped<T>(&self, work: impl Future<Output = T>) -> Option<T> {
+        tokio::select! {
+            biased;
+            done = work => Some(done),
+            () = self.interrupt.requested() => None,
+            () = self.lost.cancelled() => None,
+        }
+    }
+}

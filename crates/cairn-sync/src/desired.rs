@@ -1,0 +1,134 @@
+//! What an application should consist of: from its source, or from its history.
+
+use cairn_application::Rendered;
+use cairn_cluster::object;
+use cairn_model::{Diagnostic, Location};
+use serde_json::Value;
+
+use crate::app::lock;
+use crate::directives::Directives;
+use crate::stack_spec::{self, StackSpec};
+use crate::{App, Key, Record, Result};
+
+pub(crate) struct Declared {
+    pub object: Value,
+    pub directives: Directives,
+    /// Nothing if it comes from the history.
+    pub location: Option<Location>,
+    pub stack: Option<StackSpec>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Purpose {
+    Sync,
+    /// Secrets are only names, and Stacks are absent.
+    Rollback,
+    /// Likewise, and only the delete hooks count.
+    Delete,
+}
+
+pub struct Desired {
+    pub(crate) objects: Vec<Declared>,
+    pub(crate) revision: String,
+    pub(crate) source: String,
+    pub(crate) purpose: Purpose,
+    /// Keeps the checkouts that Stacks run in.
+    pub(crate) rendered: Option<Rendered>,
+}
+
+fn check_identity(object: &Value, directives: &Directives) -> Result<()> {
+    if object::name(object).is_empty()
+        && !(directives.is_hook() && object["metadata"]["generateName"].is_string())
+    {
+        return Err(Diagnostic::error(format!("this {} has no name", object::kind(object)))
+            .help("set `metadata.name`; only a hook may have `generateName` instead"));
+    }
+    let annotations = &object["metadata"]["annotations"];
+    if !annotations.is_null() && !annotations.is_object() {
+        return Err(Diagnostic::error("`metadata.annotations` is not a map")
+            .help("write it as KEY: VALUE lines"));
+    }
+    Ok(())
+}
+
+impl App {
+    /// Finds all that is wrong with the manifests themselves.
+    pub fn desire(&self, mut rendered: Rendered) -> Result<Desired> {
+        std::mem::take(&mut rendered.warnings).into_iter().for_each(|warning| self.tell(warning));
+        let mut objects = Vec::new();
+        for (manifest, origin) in std::mem::take(&mut rendered.manifests) {
+            let directives = Directives::of(&manifest.object, &self.settings.options).map_err(
+                |(annotation, error)| {
+                    error.at(&manifest.locate(&["metadata", "annotations", annotation]))
+                },
+            )?;
+            lock(&self.mask).add_secret_data(&manifest.object);
+            let location = manifest.location.clone();
+            check_identity(&manifest.object, &directives).map_err(|error| error.at(&location))?;
+            let stack = stack_spec::is_stack(&manifest.object)
+                .then(|| StackSpec::parse(&manifest.object, &self.namespace, &rendered, origin));
+            let stack = stack.transpose().map_err(|error| {
+                if error.location.is_some() { error } else { error.at(&location) }
+            })?;
+            objects.push(Declared {
+                object: manifest.object,
+                directives,
+                location: Some(location),
+                stack,
+            });
+        }
+        let joined = |part: fn(&cairn_application::Origin) -> &str| {
+            rendered.origins.iter().map(part).collect::<Vec<_>>().join(",")
+        };
+        let (revision, source) =
+            (joined(|origin| &origin.revision), joined(|origin| &origin.description));
+        Ok(Desired { objects, revision, source, purpose: Purpose::Sync, rendered: Some(rendered) })
+    }
+
+    /// Without an ID, the entry before the last.
+    pub async fn desire_rollback(&self, id: Option<u64>) -> Result<Desired> {
+        let record = self.existing_record()?;
+        let entry = id.map_or_else(
+            || record.history.iter().nth_back(1),
+            |id| record.history.iter().find(|entry| entry.id == id),
+        );
+        let entry = entry.ok_or_else(|| {
+            Diagnostic::error(format!("the history of `{}` has no such entry", self.name))
+                .help(format!("list them with `cairn app history {}`", self.name))
+        })?;
+        let objects = self.stored(record.manifests(&self.client, entry).await?)?;
+        Ok(Desired {
+            objects,
+            revision: entry.revision.clone(),
+            source: record.source,
+            purpose: Purpose::Rollback,
+            rendered: None,
+        })
+    }
+
+    /// `rendered` is the source, for finding the projects of Stacks.
+    pub async fn desire_deletion(&self, rendered: Option<Rendered>) -> Result<Desired> {
+        let record: Record = self.existing_record()?;
+        let (manifests, revision) = match record.history.last() {
+            Some(entry) => (record.manifests(&self.client, entry).await?, entry.revision.clone()),
+            None => Default::default(),
+        };
+        Ok(Desired {
+            objects: self.stored(manifests)?,
+            revision,
+            source: record.source,
+            purpose: Purpose::Delete,
+            rendered,
+        })
+    }
+
+    fn stored(&self, manifests: Vec<Value>) -> Result<Vec<Declared>> {
+        let declared = |object: Value| {
+            let mut directives =
+                Directives::of(&object, &self.settings.options).map_err(|(_, error)| error)?;
+            directives.is_skipped |= Key::of(&object).is_secret();
+            Ok(Declared { object, directives, location: None, stack: None })
+        };
+        manifests.into_iter().map(declared).collect()
+    }
+}

@@ -1,0 +1,215 @@
+//! Hooks: starting one or taking it over from a sync that was killed, and deleting it afterwards.
+
+use cairn_cluster::{Class, Error, WriteOptions, object};
+use cairn_health::{Health, State};
+use cairn_model::Diagnostic;
+use serde_json::{Value, json};
+
+use crate::app::lock;
+use crate::directives::Cleanup;
+use crate::tracking::{annotate, mark};
+use crate::waves::{Attempt, Ending, Setback, Started};
+use crate::{Key, Outcome, ResultCode, Task, digest};
+
+/// Holds a hook that deletes itself until its result has been seen.
+const FINALIZER: &str = "argocd.argoproj.io/hook-finalizer";
+
+/// The phase and the manifest that a run is of.
+const RUN: &str = "cairn.dev/hook";
+
+const ENDED: [State; 3] = [State::Healthy, State::Degraded, State::Unknown];
+
+/// A Job's name becomes a label.
+const LONGEST_NAME: usize = 63;
+
+fn is_unseen(live: &Value) -> bool {
+    object::items(&live["metadata"]["finalizers"]).contains(&FINALIZER.into())
+}
+
+fn state_of(live: &Value) -> Option<State> {
+    cairn_health::assess(live).map(|health| health.state)
+}
+
+impl<'a> Attempt<'a> {
+    /// The hooks that a killed sync left, under this one's name.
+    fn unseen_runs(&self, task: &Task) -> impl Iterator<Item = Started> {
+        let is_generated = object::name(&task.object).is_empty();
+        let is_namesake = move |key: &Key| {
+            (&key.group, &key.kind, &key.namespace)
+                == (&task.key.group, &task.key.kind, &task.key.namespace)
+                && (key.name == task.key.name
+                    || (is_generated
+                        && key.name.starts_with(
+                            &task.key.name[..task.key.name.floor_char_boundary(LONGEST_NAME / 2)],
+                        )))
+        };
+        let runs = self
+            .plan
+            .tracked
+            .iter()
+            .filter(move |(key, (_, live))| is_unseen(live) && is_namesake(key));
+        runs.map(|(_, (kind, live))| Started { kind: kind.clone(), object: live.clone() })
+    }
+
+    pub(crate) async fn start_hook(&self, task: &Task) -> Result<Started, Setback> {
+        let run = format!("{:?} {}", task.phase, digest(&task.object));
+        let is_this_run =
+            |earlier: &Started| object::annotation(&earlier.object, RUN) == Some(&run);
+        let has_not_failed = |earlier: &Started| {
+            !matches!(state_of(&earlier.object), Some(State::Degraded | State::Unknown))
+        };
+        if let Some(earlier) =
+            self.unseen_runs(task).find(|earlier| is_this_run(earlier) && has_not_failed(earlier))
+        {
+            self.app.note(format!(
+                "{} was started by an earlier sync, and its result will count",
+                Key::of(&earlier.object)
+            ));
+            return Ok(earlier);
+        }
+        for earlier in self.unseen_runs(task) {
+            if let Ending::Cut(why) = self.await_health(&earlier, &ENDED).await {
+                return Err(Setback(format!(
+                    "{} from an earlier sync is still running: {why}",
+                    Key::of(&earlier.object)
+                )));
+            }
+        }
+        let (kind, mut manifest) = self.resolve(task).await?;
+        if object::name(&manifest).is_empty() {
+            manifest["metadata"]["name"] = self.generated_name(task).into();
+            mark(&mut manifest, &self.app.name, &self.app.namespace);
+        }
+        if ["Job", "Pod", "Workflow"].contains(&task.key.kind.as_str()) {
+            annotate(&mut manifest, RUN, &run);
+            let finalizers = object::items(&manifest["metadata"]["finalizers"])
+                .iter()
+                .cloned()
+                .chain([FINALIZER.into()]);
+            manifest["metadata"]["finalizers"] = finalizers.collect();
+        }
+        let mut live = self
+            .app
+            .client
+            .get(&kind, object::namespace(&manifest), object::name(&manifest))
+            .await?;
+        let is_in_the_way = |live: &mut Value| {
+            task.directives.cleanups.contains(&Cleanup::BeforeCreation)
+                || object::name(&task.object).is_empty()
+                || !live["metadata"]["deletionTimestamp"].is_null()
+        };
+        if let Some(object) = live.take_if(is_in_the_way) {
+            self.make_room(task, Started { kind: kind.clone(), object }).await?;
+        }
+        let written = self
+            .app
+            .write(&kind, &manifest, live.as_ref(), &task.directives.options, false)
+            .await?;
+        Ok(Started { kind, object: written.object })
+    }
+
+    fn generated_name(&self, task: &Task) -> String {
+        let revision: String = self
+            .revision
+            .chars()
+            .take(7)
+            .map(|c| if c.is_ascii_alphanumeric() { c } else { '-' })
+            .collect();
+        let suffix = format!("{revision}-{:?}-{}", task.phase, self.started).to_lowercase();
+        format!(
+            "{}{suffix}",
+            &task.key.name[..task.key.name.floor_char_boundary(LONGEST_NAME - suffix.len())]
+        )
+    }
+
+    pub(crate) async fn settle_hook(&self, task: &'a Task, started: Started) {
+        let name = object::name(&started.object);
+        let (outcome, message) = match self.await_health(&started, &ENDED).await {
+            Ending::Settled(_, None) => (Outcome::Succeeded, format!("{name} created")),
+            Ending::Settled(_, Some(Health { state: State::Healthy, message })) => {
+                (Outcome::Succeeded, message)
+            }
+            Ending::Settled(last, Some(Health { message, .. })) => {
+                (Outcome::Failed, self.with_blocker(&last, message).await)
+            }
+            Ending::Vanished => {
+                (Outcome::Error, format!("{name} is missing: it was deleted during the sync"))
+            }
+            Ending::Cut(_) if self.app.lost.is_cancelled() => return,
+            Ending::Cut(why) => {
+                lock(&self.effects).blocker.get_or_insert(why);
+                self.discard_hook(task, &started).await;
+                return self.report(
+                    task,
+                    name,
+                    ResultCode::Synced,
+                    Some(Outcome::Failed),
+                    "Terminated".into(),
+                );
+            }
+        };
+        self.report(task, name, ResultCode::Synced, Some(outcome), message);
+        self.warn_if_failed(&started, self.let_go(&started).await.map_err(Setback::from));
+        lock(&self.ended_hooks).push((task, started));
+    }
+
+    /// Takes the finalizer off.
+    pub(crate) async fn let_go(
+        &self,
+        Started { kind, object: hook }: &Started,
+    ) -> Result<(), Error> {
+        let (client, namespace, name) =
+            (&self.app.client, object::namespace(hook), object::name(hook));
+        let options =
+            WriteOptions { manager: crate::record::MANAGER.into(), ..WriteOptions::default() };
+        while is_unseen(hook)
+            && let Some(live) = client
+                .get(kind, namespace, name)
+                .await?
+                .filter(|live| is_unseen(live) && object::uid(live) == object::uid(hook))
+        {
+            let others: Vec<_> = object::items(&live["metadata"]["finalizers"])
+                .iter()
+                .filter(|finalizer| *finalizer != FINALIZER)
+                .collect();
+            let patch = json!({"metadata": {"resourceVersion": object::resource_version(&live), "finalizers": others}});
+            match client.merge_patch(kind, namespace, name, &patch, &options).await {
+                Err(error) if matches!(error.class(), Some(Class::Stale | Class::NotFound)) => {}
+                other => return other.map(drop),
+            }
+        }
+        Ok(())
+    }
+
+    async fn discard_hook(&self, task: &Task, hook: &Started) {
+        self.warn_if_failed(hook, self.delete(hook, &task.directives.options).await.map(drop));
+    }
+
+    fn warn_if_failed(&self, hook: &Started, outcome: Result<(), Setback>) {
+        if let Err(Setback(why)) = outcome {
+            self.app.tell(Diagnostic::warning(format!(
+                "the hook {} could not be cleaned up: {why}",
+                Key::of(&hook.object)
+            )));
+        }
+    }
+
+    /// Delete policies follow the whole operation's outcome.
+    pub(crate) async fn clean_up_hooks(&self, occasion: Cleanup) {
+        let ended = std::mem::take(&mut *lock(&self.ended_hooks));
+        for (task, hook) in
+            ended.iter().filter(|(task, _)| task.directives.cleanups.contains(&occasion))
+        {
+            self.discard_hook(task, hook).await;
+        }
+        // After a success nobody will ask for the results that a killed sync left.
+        for (kind, live) in self.plan.tracked.values().filter(|_| {
+            occasion == Cleanup::OnSuccess
+                && !self.app.settings.dry_run
+                && self.app.settings.selectors.is_empty()
+        }) {
+            let left = Started { kind: kind.clone(), object: live.clone() };
+            self.warn_if_failed(&left, self.let_go(&left).await.map_err(Setback::from));
+        }
+    }
+}

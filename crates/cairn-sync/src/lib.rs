@@ -1,0 +1,60 @@
+//! Applications: manifests that are synced by phases and waves, with the cluster as the state.
+
+mod app;
+mod compare;
+mod desired;
+mod directives;
+mod history;
+mod hooks;
+mod key;
+mod lease;
+mod operation;
+mod options;
+mod order;
+mod plan;
+mod record;
+mod removal;
+mod results;
+mod selector;
+mod stack_run;
+mod stack_spec;
+mod survey;
+mod tracking;
+mod waves;
+mod write;
+
+pub use app::{App, Observer, Progress, Settings};
+pub use desired::Desired;
+pub use directives::Phase;
+pub use key::Key;
+pub use options::Options;
+pub use plan::{Action, Plan, Task};
+pub use record::{Entry, Record};
+pub use results::{OperationState, Outcome, ResourceResult, ResultCode};
+pub use selector::Selector;
+
+type Result<T> = std::result::Result<T, cairn_model::Diagnostic>;
+
+/// How many requests are in flight at once.
+const PARALLEL: usize = 32;
+
+fn failure(error: cairn_cluster::Error) -> cairn_model::Diagnostic {
+    use cairn_cluster::Class;
+    let help = match error.class() {
+        Some(Class::Unauthorized) => "log in to the cluster again",
+        Some(Class::Forbidden) => {
+            "ask for that permission, or choose another context with --context"
+        }
+        _ => "check the cluster and the kubeconfig, then run the command again",
+    };
+    cairn_model::Diagnostic::error(error.to_string()).help(help)
+}
+
+fn now() -> String {
+    format!("{:.0}", jiff::Timestamp::now())
+}
+
+fn digest(value: &serde_json::Value) -> String {
+    use sha2::Digest;
+    hex::encode(&sha2::Sha256::digest(value.to_string())[..10])
+}

@@ -1,0 +1,529 @@
+//! What a sync would do: a task for each object and phase.
+
+use std::collections::{BTreeSet, HashMap, HashSet};
+use std::sync::Arc;
+
+use cairn_cluster::{Change, Error, Kind, object};
+use cairn_engine::Step;
+use cairn_model::{Diagnostic, Location};
+use futures::{StreamExt, TryStreamExt, stream};
+use serde_json::{Value, json};
+
+use crate::desired::{Declared, Purpose};
+use crate::directives::Directives;
+use crate::key::{defined_by, version_of};
+use crate::options::Consent;
+use crate::selector::selects;
+use crate::stack_spec::StackSpec;
+use crate::survey::{Interests, Live};
+use crate::{App, Desired, Key, PARALLEL, Phase, Record, Result, failure, order, tracking};
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Action {
+    Create,
+    Update,
+    Unchanged,
+    /// Delete and create. With the immutable fields that change, if those are the reason.
+    Recreate(Vec<String>),
+    /// These fields cannot change, and the object may not be recreated.
+    Immutable(Vec<String>),
+    /// A hook, or a Stack that was not previewed.
+    Run,
+    Prune,
+    /// It left the source, and stays for this reason.
+    Spare(&'static str),
+    /// The dry run failed.
+    Invalid(String),
+    /// Its kind is unknown, or it may not be written.
+    Unfit(String),
+}
+
+#[derive(Clone)]
+pub struct Task {
+    /// For a hook with a generated name, the name is its prefix.
+    pub key: Key,
+    pub phase: Phase,
+    pub wave: i64,
+    pub action: Action,
+    /// Those of a Secret are in the clear.
+    pub changes: Vec<Change>,
+    /// A Stack's preview.
+    pub steps: Vec<Arc<Step>>,
+    /// As it is to be written; for a prune, as it is.
+    pub(crate) object: Value,
+    pub(crate) live: Option<Value>,
+    /// Nothing until the cluster serves it.
+    pub(crate) kind: Option<Kind>,
+    pub(crate) directives: Directives,
+    pub(crate) location: Option<Location>,
+    pub(crate) stack: Option<StackSpec>,
+    /// False for the namespace of `CreateNamespace`.
+    pub(crate) is_tracked: bool,
+}
+
+impl Task {
+    pub(crate) fn new(
+        object: Value,
+        kind: Option<Kind>,
+        directives: Directives,
+        action: Action,
+    ) -> Self {
+        let (key, wave, changes, steps) =
+            (Key::of(&object), directives.wave, Vec::new(), Vec::new());
+        Self {
+            key,
+            phase: Phase::Sync,
+            wave,
+            action,
+            changes,
+            steps,
+            object,
+            live: None,
+            kind,
+            directives,
+            location: None,
+            stack: None,
+            is_tracked: true,
+        }
+    }
+
+    pub fn version(&self) -> &str {
+        version_of(&self.object)
+    }
+
+    pub fn is_stack(&self) -> bool {
+        self.stack.is_some()
+    }
+
+    pub fn is_hook(&self) -> bool {
+        self.directives.is_hook() && !self.is_removal()
+    }
+
+    pub fn is_removal(&self) -> bool {
+        matches!(self.action, Action::Prune | Action::Spare(_))
+    }
+
+    /// Whether the cluster differs from the source in this object.
+    pub fn differs(&self) -> bool {
+        let is_rerun = self.action == Action::Recreate(Vec::new()) && self.changes.is_empty();
+        let is_adoption = self.action == Action::Update
+            && !self.changes.is_empty()
+            && self.changes.iter().all(tracking::is_new_mark);
+        !(self.is_hook()
+            || is_rerun
+            || is_adoption
+            || self.action == Action::Unchanged
+            || (self.is_removal() && self.directives.ignore_extraneous))
+    }
+
+    /// The manifest of an object that is to be created.
+    pub fn manifest(&self) -> &Value {
+        &self.object
+    }
+}
+
+pub struct Plan {
+    /// In the order in which they run.
+    pub tasks: Vec<Task>,
+    /// Everything that the source declares, selected or not.
+    pub(crate) declared: BTreeSet<Key>,
+    /// What the application has in the cluster now, hooks included.
+    pub(crate) tracked: Live,
+    /// What this user may not read, and so may be there or not.
+    pub(crate) hidden: BTreeSet<Key>,
+    pub(crate) is_deletion: bool,
+}
+
+impl Plan {
+    /// Fails if the cluster would refuse an object.
+    pub fn require_valid(&self) -> Result<()> {
+        self.tasks.iter().try_for_each(|task| match &task.action {
+            Action::Invalid(why) | Action::Unfit(why) => {
+                Err(Diagnostic::error(format!("{}: {why}", task.key)))
+            }
+            _ => Ok(()),
+        })
+    }
+}
+
+impl App {
+    pub async fn plan(&self, desired: &Desired) -> Result<Plan> {
+        let record = self.record().unwrap_or_default();
+        self.refuse_namesake(desired, &record)?;
+        let (mut tasks, mut declared, mut interests) = self.declare(desired).await?;
+        let outputs = tasks
+            .iter()
+            .flat_map(|task| &task.stack)
+            .chain(record.stacks.iter().filter(|_| desired.purpose == Purpose::Rollback));
+        let outputs: Vec<_> =
+            outputs.flat_map(|stack| &stack.outputs).map(|output| output.key.clone()).collect();
+        if let Some(key) =
+            outputs.iter().find(|key| desired.purpose == Purpose::Sync && declared.contains(key))
+        {
+            return Err(Diagnostic::error(format!(
+                "{key} is both a manifest and a Stack's output"
+            ))
+            .help("rename one of them"));
+        }
+        declared.extend(outputs.iter().cloned());
+        self.add_interests(&mut interests, record.inventory.iter().cloned().chain(outputs)).await?;
+        let (mut live, hidden) = self.survey(&interests).await?;
+        let tracked = self.tracked(&record, &live, &declared).await?;
+        tasks.extend(self.namespace_task(desired, &declared, &mut live).await?);
+        for task in &mut tasks {
+            task.live = live.get(&task.key).map(|(_, live)| live.clone());
+        }
+        if desired.purpose == Purpose::Rollback {
+            for key in declared
+                .iter()
+                .filter(|key| key.is_secret() && !key.name.is_empty() && !live.contains_key(key))
+            {
+                self.tell(
+                    Diagnostic::warning(format!(
+                        "{key} is missing, and the history has no Secret's data"
+                    ))
+                    .help("create it, or sync that revision's source"),
+                );
+            }
+        }
+        let has_objects = tasks.iter().any(|task| !task.is_hook() && task.is_tracked);
+        tasks.extend(self.removals(desired, &record, &tasks, &declared, &tracked)?);
+        self.select(&mut tasks)?;
+        if desired.purpose != Purpose::Delete
+            && !has_objects
+            && !self.settings.allow_empty
+            && tasks.iter().any(|task| task.action == Action::Prune)
+        {
+            return Err(Diagnostic::error(format!("the source has no objects, so pruning would empty the application `{}`", self.name))
+                .help("check the source; to delete everything, pass --allow-empty or run `cairn app delete`"));
+        }
+        let redefined: HashSet<_> = tasks
+            .iter()
+            .filter(|task| task.key.is_definition())
+            .map(|task| defined_by(&task.object))
+            .map(|(group, kind)| (group.to_owned(), kind.to_owned()))
+            .collect();
+        let compare = |task: Task| {
+            let may_change_schema =
+                redefined.contains(&(task.key.group.clone(), task.key.kind.clone()));
+            self.compare(task, may_change_schema, &live)
+        };
+        let mut tasks: Vec<_> =
+            stream::iter(tasks).map(compare).buffered(PARALLEL).try_collect().await?;
+        tasks.retain(|task| {
+            task.action != Action::Unchanged
+                || (task.is_tracked && !task.directives.options.out_of_sync_only)
+        });
+        order::arrange(&mut tasks);
+        Ok(Plan {
+            tasks,
+            declared,
+            tracked,
+            hidden,
+            is_deletion: desired.purpose == Purpose::Delete,
+        })
+    }
+
+    /// Many folders are called `base` or `production`, and one's sync would prune the other's objects.
+    fn refuse_namesake(&self, desired: &Desired, record: &Record) -> Result<()> {
+        let is_same = record.source == desired.source && record.namespace == self.namespace;
+        if self.settings.is_named || is_same || record.source.is_empty() {
+            return Ok(());
+        }
+        let error = Diagnostic::error(format!(
+            "the application `{}` was synced from {} into {}",
+            self.name, record.source, record.namespace
+        ));
+        Err(error.help(format!(
+            "pass --app with another name, or --app {} if this is the same application",
+            self.name
+        )))
+    }
+
+    async fn declare(&self, desired: &Desired) -> Result<(Vec<Task>, BTreeSet<Key>, Interests)> {
+        let definitions = desired
+            .objects
+            .iter()
+            .map(|declared| &declared.object)
+            .filter(|object| Key::of(object).is_definition());
+        let scopes: HashMap<_, _> = definitions
+            .map(|definition| (defined_by(definition), definition["spec"]["scope"] != "Cluster"))
+            .collect();
+        let (mut tasks, mut places, mut interests) =
+            (Vec::new(), HashMap::<Key, &Declared>::new(), Interests::new());
+        let mut kinds = HashMap::new();
+        for declared in &desired.objects {
+            let Declared { object, directives, location, stack } = declared;
+            let is_delete_phase =
+                |phase: &&Phase| matches!(phase, Phase::PreDelete | Phase::PostDelete);
+            let phases: Vec<_> = directives
+                .phases
+                .iter()
+                .filter(|phase| is_delete_phase(phase) == (desired.purpose == Purpose::Delete))
+                .collect();
+            if desired.purpose == Purpose::Delete && phases.is_empty() {
+                continue;
+            }
+            let (group, name) = (object::group(object), object::kind(object));
+            let api = (object::api_version(object), name);
+            if !kinds.contains_key(&api) {
+                kinds.insert(
+                    api,
+                    if stack.is_some() { (None, None) } else { self.resolve_kind(object).await? },
+                );
+            }
+            let (kind, sibling) = &kinds[&api];
+            let (mut object, defined) = (object.clone(), scopes.get(&(group, name)));
+            self.place(
+                &mut object,
+                sibling.as_ref().map(|kind| kind.namespaced).or(defined.copied()).unwrap_or(true),
+            );
+            let mut task = Task {
+                location: location.clone(),
+                stack: stack.clone(),
+                ..Task::new(object, kind.clone(), directives.clone(), Action::Run)
+            };
+            if kind.is_none()
+                && stack.is_none()
+                && defined.is_none()
+                && !directives.options.allow_missing_kind
+            {
+                task.action = Action::Unfit(format!(
+                    "the cluster has no kind {name} in {}; add its CRD, or SkipDryRunOnMissingResource=true",
+                    api.0
+                ));
+            }
+            if let Some(kind) = sibling {
+                interests
+                    .entry((group.into(), name.into()))
+                    .or_insert_with(|| (kind.clone(), BTreeSet::new()))
+                    .1
+                    .insert(task.key.clone());
+            }
+            if task.key.name.is_empty() {
+                task.key.name =
+                    task.object["metadata"]["generateName"].as_str().unwrap_or_default().into();
+            }
+            // Hooks of one name may run in different phases.
+            let clashes = |other: &&Declared| {
+                !(directives.is_hook()
+                    && other.directives.is_hook()
+                    && directives.phases.is_disjoint(&other.directives.phases))
+            };
+            if let Some(other) = places
+                .insert(task.key.clone(), declared)
+                .filter(clashes)
+                .and_then(|other| other.location.as_ref())
+            {
+                let error = Diagnostic::error(format!(
+                    "{} is also declared at {}:{}",
+                    task.key, other.file, other.line
+                ))
+                .help("remove one of them");
+                return Err(Diagnostic { location: location.clone(), ..error });
+            }
+            match directives.is_hook() {
+                _ if directives.is_skipped => {}
+                true => tasks
+                    .extend(phases.into_iter().map(|phase| Task { phase: *phase, ..task.clone() })),
+                false => tasks.push(task),
+            }
+        }
+        Ok((tasks, places.into_keys().collect(), interests))
+    }
+
+    /// The kind in the manifest's version, and in any version.
+    async fn resolve_kind(&self, object: &Value) -> Result<(Option<Kind>, Option<Kind>)> {
+        match self.client.kind_of(object).await {
+            Err(Error::UnknownKind { .. }) => Ok((
+                None,
+                self.client
+                    .kind_in_group(object::group(object), object::kind(object))
+                    .await
+                    .map_err(failure)?,
+            )),
+            found => found.map(|kind| (Some(kind.clone()), Some(kind))).map_err(failure),
+        }
+    }
+
+    /// Gives a manifest the namespace that its kind calls for, and the application's mark.
+    pub(crate) fn place(&self, object: &mut Value, namespaced: bool) {
+        object::fold_string_data(object);
+        let namespace = Some(object::namespace(object))
+            .filter(|own| !own.is_empty())
+            .unwrap_or(&self.namespace)
+            .to_owned();
+        if let Some(metadata) = object["metadata"].as_object_mut() {
+            metadata.retain(|key, _| {
+                key != "namespace" && !object::SERVER_METADATA.contains(&key.as_str())
+            });
+            metadata.extend(namespaced.then(|| ("namespace".into(), namespace.into())));
+        }
+        tracking::mark(object, &self.name, &self.namespace);
+    }
+
+    async fn tracked(
+        &self,
+        record: &Record,
+        live: &Live,
+        declared: &BTreeSet<Key>,
+    ) -> Result<Live> {
+        let is_own = |(key, (_, live)): &(&Key, &(Kind, Value))| {
+            tracking::owner(live) == Some(&self.name)
+                || (record.inventory.contains(key) && tracking::is_labelled(live, &self.name))
+        };
+        let mut tracked: Live =
+            live.iter().filter(is_own).map(|(key, found)| (key.clone(), found.clone())).collect();
+        if record.operation_state.is_none() {
+            tracked.extend(self.adopt().await?);
+        }
+        let installations: HashSet<_> =
+            declared.iter().filter_map(|key| tracking::installation(&live.get(key)?.1)).collect();
+        tracked.retain(|key, (_, live)| {
+            record.inventory.contains(key)
+                || tracking::installation(live).is_none_or(|id| installations.contains(id))
+        });
+        Ok(tracked)
+    }
+
+    async fn namespace_task(
+        &self,
+        desired: &Desired,
+        declared: &BTreeSet<Key>,
+        live: &mut Live,
+    ) -> Result<Option<Task>> {
+        let mut object = json!({"apiVersion": "v1", "kind": "Namespace", "metadata": self.settings.namespace_metadata.clone().unwrap_or_default()});
+        object["metadata"]["name"] = self.namespace.as_str().into();
+        if !self.settings.options.create_namespace
+            || desired.purpose == Purpose::Delete
+            || declared.contains(&Key::of(&object))
+        {
+            return Ok(None);
+        }
+        let kind = self.client.kind_of(&object).await.map_err(failure)?;
+        if let Some(found) = self.client.get(&kind, "", &self.namespace).await.map_err(failure)? {
+            if self.settings.namespace_metadata.is_none() {
+                return Ok(None);
+            }
+            live.insert(Key::of(&found), (kind.clone(), found));
+        }
+        Ok(Some(Task {
+            phase: Phase::PreSync,
+            is_tracked: false,
+            ..Task::new(object, Some(kind), Directives::default(), Action::Run)
+        }))
+    }
+
+    fn removals(
+        &self,
+        desired: &Desired,
+        record: &Record,
+        tasks: &[Task],
+        declared: &BTreeSet<Key>,
+        tracked: &Live,
+    ) -> Result<Vec<Task>> {
+        // One object may be served under two groups.
+        let in_use: HashSet<_> =
+            tasks.iter().filter_map(|task| task.live.as_ref()).map(object::uid).collect();
+        let is_destination = |key: &Key| {
+            self.settings.options.create_namespace
+                && key.is_namespace()
+                && key.name == self.namespace
+        };
+        let is_kept = |key: &Key| {
+            declared.contains(key)
+                || is_destination(key)
+                || (desired.purpose == Purpose::Rollback && key.is_secret())
+        };
+        let objects = tracked
+            .iter()
+            .filter(|(key, (_, live))| !is_kept(key) && !in_use.contains(object::uid(live)));
+        let objects = objects.map(|(_, (kind, live))| (live.clone(), Some(kind.clone()), None));
+        let stacks = desired
+            .objects
+            .iter()
+            .filter(|_| desired.purpose == Purpose::Sync)
+            .flat_map(|declared| &declared.stack);
+        let left = record.stacks.iter().filter(|old| {
+            desired.purpose != Purpose::Rollback && !stacks.clone().any(|new| new.is_same(old))
+        });
+        let mut removals = Vec::new();
+        for (object, kind, stack) in objects.chain(
+            left.map(|old| (old.manifest(), None, Some(old.located_in(desired.rendered.as_ref())))),
+        ) {
+            let (directives, action) = match Directives::of(&object, &self.settings.options) {
+                Ok(directives)
+                    if desired.purpose != Purpose::Delete
+                        && (directives.is_hook() || directives.is_skipped) =>
+                {
+                    continue;
+                }
+                Ok(directives) => (
+                    directives.clone(),
+                    self.verdict(&Key::of(&object), &directives, desired.purpose, stack.as_ref())?,
+                ),
+                Err(_) => (
+                    Directives::default(),
+                    Action::Spare("ignored (its annotations are not valid)"),
+                ),
+            };
+            let mut task = Task {
+                stack,
+                live: Some(object.clone()),
+                ..Task::new(object, kind, directives, action)
+            };
+            // PostDelete hooks still need these.
+            if desired.purpose == Purpose::Delete
+                && (task.key.is_container() || task.directives.is_hook())
+            {
+                task.phase = Phase::PostDelete;
+            }
+            removals.push(task);
+        }
+        Ok(removals)
+    }
+
+    fn verdict(
+        &self,
+        key: &Key,
+        directives: &Directives,
+        purpose: Purpose,
+        stack: Option<&StackSpec>,
+    ) -> Result<Action> {
+        let is_delete = purpose == Purpose::Delete;
+        Ok(match if is_delete { directives.options.delete } else { directives.options.prune } {
+            _ if !is_delete && !self.settings.prune => Action::Spare("ignored (requires pruning)"),
+            _ if stack.is_some_and(|stack| !stack.destroy_on_prune) => {
+                Action::Spare(crate::stack_run::FORGOTTEN)
+            }
+            Consent::Withheld => Action::Spare("ignored (no prune)"),
+            Consent::ToConfirm if !self.settings.confirm_deletion && is_delete => {
+                return Err(Diagnostic::error(format!("{key} has Delete=confirm"))
+                    .help("pass --confirm-deletion"));
+            }
+            Consent::ToConfirm if !self.settings.confirm_deletion => {
+                Action::Spare("ignored (requires confirmation)")
+            }
+            _ => Action::Prune,
+        })
+    }
+
+    fn select(&self, tasks: &mut Vec<Task>) -> Result<()> {
+        let selectors = &self.settings.selectors;
+        if let Some(idle) = selectors.iter().find(|selector| {
+            !tasks.iter().any(|task| !task.is_hook() && selector.matches(&task.key))
+        }) {
+            return Err(Diagnostic::error(format!(
+                "no resource of the application matches `{}`",
+                idle.text
+            ))
+            .help("write GROUP:KIND:NAME, with an empty group for core kinds"));
+        }
+        tasks.retain(|task| {
+            selectors.is_empty()
+                || !task.is_tracked
+                || (!task.is_hook() && selects(selectors, &task.key))
+        });
+        Ok(())
+    }
+}

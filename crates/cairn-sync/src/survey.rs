@@ -1,0 +1,163 @@
+//! Reads the live objects that concern an application, with one list for each kind.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use cairn_cluster::{Class, Error, Kind, Query};
+use cairn_health::{Health, State};
+use futures::{StreamExt, TryStreamExt, stream};
+use serde_json::Value;
+
+use crate::directives::Directives;
+use crate::key::version_of;
+use crate::{App, Key, PARALLEL, Result, failure, tracking};
+
+pub(crate) type Live = BTreeMap<Key, (Kind, Value)>;
+
+/// By group and kind: the version to ask, and the objects that are expected.
+pub(crate) type Interests = BTreeMap<(String, String), (Kind, BTreeSet<Key>)>;
+
+fn is_out_of_reach(error: &Error) -> bool {
+    matches!(error.class(), Some(Class::Forbidden | Class::KindNotFound))
+}
+
+impl App {
+    pub(crate) async fn list(
+        &self,
+        kind: &Kind,
+        namespace: Option<&str>,
+    ) -> std::result::Result<Vec<Value>, Error> {
+        let query = Query {
+            namespace: namespace.filter(|_| kind.namespaced).map(str::to_owned),
+            ..Query::default()
+        };
+        Ok(self.client.list(kind, &query).await?.items)
+    }
+
+    /// A key whose kind the cluster no longer has is left out.
+    pub(crate) async fn add_interests(
+        &self,
+        interests: &mut Interests,
+        keys: impl IntoIterator<Item = Key>,
+    ) -> Result<()> {
+        let mut unknown = BTreeSet::new();
+        for key in keys {
+            let group_and_kind = (key.group.clone(), key.kind.clone());
+            if !interests.contains_key(&group_and_kind) && !unknown.contains(&group_and_kind) {
+                match self.client.kind_in_group(&key.group, &key.kind).await.map_err(failure)? {
+                    Some(kind) => {
+                        drop(interests.insert(group_and_kind.clone(), (kind, BTreeSet::new())))
+                    }
+                    None => drop(unknown.insert(group_and_kind.clone())),
+                }
+            }
+            if let Some((_, keys)) = interests.get_mut(&group_and_kind) {
+                keys.insert(key);
+            }
+        }
+        Ok(())
+    }
+
+    /// Also returns the keys that this user may not read.
+    pub(crate) async fn survey(&self, interests: &Interests) -> Result<(Live, BTreeSet<Key>)> {
+        let lists = stream::iter(interests.values()).map(|(kind, keys)| async move {
+            self.survey_kind(kind, keys).await.map(|objects| (kind, objects))
+        });
+        let lists: Vec<_> = lists.buffered(PARALLEL).try_collect().await.map_err(failure)?;
+        let (mut live, mut hidden) = (Live::new(), BTreeSet::new());
+        for (kind, (objects, refused)) in lists {
+            live.extend(
+                objects.into_iter().map(|object| (Key::of(&object), (kind.clone(), object))),
+            );
+            hidden.extend(refused);
+        }
+        Ok((live, hidden))
+    }
+
+    /// Of a kind that may not be listed, it gets the objects that it may.
+    async fn survey_kind(
+        &self,
+        kind: &Kind,
+        keys: &BTreeSet<Key>,
+    ) -> std::result::Result<(Vec<Value>, Vec<Key>), Error> {
+        let namespaces: BTreeSet<_> = keys.iter().map(|key| key.namespace.as_str()).collect();
+        let only =
+            namespaces.first().copied().filter(|only| namespaces.len() == 1 && !only.is_empty());
+        match self.list(kind, only).await {
+            Err(error) if is_out_of_reach(&error) || !kind.supports("list") => {}
+            listed => return Ok((listed?, Vec::new())),
+        }
+        let (mut found, mut refused) = (Vec::new(), Vec::new());
+        for key in keys.iter().filter(|key| !key.name.is_empty()) {
+            match self.client.get(kind, &key.namespace, &key.name).await {
+                Err(error) if is_out_of_reach(&error) => refused.push(key.clone()),
+                other => found.extend(other?),
+            }
+        }
+        Ok((found, refused))
+    }
+
+    /// Searches every kind for what Argo CD, or a sync whose record is gone, left of this application.
+    pub(crate) async fn adopt(&self) -> Result<Live> {
+        let kinds = self.client.all_kinds().await.map_err(failure)?;
+        let scan = async |kind: Kind| {
+            let listed = match self.list(&kind, None).await {
+                Err(error) if is_out_of_reach(&error) => {
+                    self.list(&kind, Some(&self.namespace)).await
+                }
+                other => other,
+            };
+            let is_own = |live: &Value| {
+                tracking::owner(live) == Some(&self.name) || tracking::is_labelled(live, &self.name)
+            };
+            match listed {
+                Err(error)
+                    if is_out_of_reach(&error) || error.class() == Some(Class::Unavailable) =>
+                {
+                    Ok(Vec::new())
+                }
+                listed => Ok(listed?
+                    .into_iter()
+                    .filter(is_own)
+                    .map(|live| (Key::of(&live), (kind.clone(), live)))
+                    .collect()),
+            }
+        };
+        let found: Vec<Vec<_>> = stream::iter(kinds.into_iter().filter(is_durable))
+            .map(scan)
+            .buffered(PARALLEL)
+            .try_collect()
+            .await
+            .map_err(failure)?;
+        Ok(found.into_iter().flatten().collect())
+    }
+
+    /// Each object of the inventory but hooks, with its version and its health if it has a check.
+    pub async fn health(&self) -> Result<Vec<(Key, String, Option<Health>)>> {
+        let (inventory, mut interests) = (self.existing_record()?.inventory, Interests::new());
+        self.add_interests(&mut interests, inventory.iter().cloned()).await?;
+        let (live, _) = self.survey(&interests).await?;
+        let row = |key: Key| match live.get(&key) {
+            Some((_, live))
+                if Directives::of(live, &self.settings.options)
+                    .is_ok_and(|directives| directives.is_hook()) =>
+            {
+                None
+            }
+            Some((_, live)) => Some((key, version_of(live).to_owned(), cairn_health::assess(live))),
+            None => {
+                let kind = interests.get(&(key.group.clone(), key.kind.clone()));
+                let version = kind
+                    .and_then(|(kind, _)| kind.api_version.rsplit('/').next())
+                    .unwrap_or_default()
+                    .to_owned();
+                Some((key, version, Some(Health { state: State::Missing, message: String::new() })))
+            }
+        };
+        Ok(inventory.into_iter().filter_map(row).collect())
+    }
+}
+
+/// Whether its objects can be part of an application.
+pub(crate) fn is_durable(kind: &Kind) -> bool {
+    kind.supports("list") && kind.supports("delete") && kind.kind != "Event"
+}

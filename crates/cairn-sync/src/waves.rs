@@ -1,0 +1,480 @@
+//! One attempt at a plan, wave by wave.
+
+use std::collections::BTreeSet;
+use std::sync::Mutex;
+use std::time::Duration;
+
+use cairn_cluster::{Error, Kind, Waited, object};
+use cairn_health::{Health, State};
+use cairn_model::Diagnostic;
+use futures::future::join_all;
+use futures::{StreamExt, stream};
+use indexmap::IndexMap;
+use serde_json::Value;
+use tokio::time::{Instant, sleep};
+
+use crate::app::lock;
+use crate::desired::Purpose;
+use crate::directives::Cleanup;
+use crate::results::images;
+use crate::{
+    Action, App, Key, Outcome, PARALLEL, Phase, Plan, Progress, ResourceResult, ResultCode, Task,
+};
+
+const USUAL_WAIT: Duration = Duration::from_secs(600);
+
+/// For a kind that nothing in the sync defines, such as one that an operator adds.
+const KIND_WAIT: Duration = Duration::from_secs(60);
+
+#[derive(Default)]
+pub(crate) struct Effects {
+    /// What the first hook that was terminated had been waiting for.
+    pub blocker: Option<String>,
+    pub written: BTreeSet<Key>,
+    pub deleted: BTreeSet<Key>,
+}
+
+pub(crate) struct Attempt<'a> {
+    pub app: &'a App,
+    pub plan: &'a Plan,
+    pub revision: &'a str,
+    pub started: i64,
+    pub deadline: Mutex<Option<Instant>>,
+    pub results: Mutex<IndexMap<(Key, Phase), ResourceResult>>,
+    pub effects: Mutex<Effects>,
+    /// The hooks that have ended, for their delete policies.
+    pub ended_hooks: Mutex<Vec<(&'a Task, Started)>>,
+}
+
+/// An object that was written or deleted, as the server answered.
+#[derive(Clone)]
+pub(crate) struct Started {
+    pub kind: Kind,
+    pub object: Value,
+}
+
+/// Why a task could not be started, or a wait did not end well.
+pub(crate) struct Setback(pub String);
+
+impl From<Error> for Setback {
+    fn from(error: Error) -> Self {
+        Self(error.to_string())
+    }
+}
+
+impl From<Diagnostic> for Setback {
+    fn from(error: Diagnostic) -> Self {
+        Self(error.to_string())
+    }
+}
+
+pub(crate) enum Ending {
+    Settled(Value, Option<Health>),
+    Vanished,
+    /// The deadline passed or the sync was stopped, with what was still awaited.
+    Cut(String),
+}
+
+impl<'a> Attempt<'a> {
+    pub(crate) fn new(
+        app: &'a App,
+        plan: &'a Plan,
+        revision: &'a str,
+        deadline: Option<Instant>,
+    ) -> Self {
+        let (started, deadline) = (jiff::Timestamp::now().as_second(), Mutex::new(deadline));
+        Self {
+            app,
+            plan,
+            revision,
+            started,
+            deadline,
+            results: Mutex::default(),
+            effects: Mutex::default(),
+            ended_hooks: Mutex::default(),
+        }
+    }
+
+    pub(crate) fn finish(self) -> (Vec<ResourceResult>, Effects) {
+        (
+            std::mem::take(&mut *lock(&self.results)).into_values().collect(),
+            std::mem::take(&mut *lock(&self.effects)),
+        )
+    }
+
+    pub(crate) fn deadline(&self) -> Instant {
+        lock(&self.deadline).unwrap_or_else(|| Instant::now() + USUAL_WAIT)
+    }
+
+    pub(crate) fn report(
+        &self,
+        task: &Task,
+        name: &str,
+        status: ResultCode,
+        outcome: Option<Outcome>,
+        message: String,
+    ) {
+        let Key { group, kind, namespace, .. } = task.key.clone();
+        let key = Key { name: name.into(), ..task.key.clone() };
+        let mut results = lock(&self.results);
+        let earlier =
+            results.get(&(key.clone(), task.phase)).map(|earlier| earlier.message.clone());
+        let is_well = matches!(outcome, Some(Outcome::Running | Outcome::Succeeded));
+        let message = if is_well { message } else { self.app.masked(&message) };
+        let result = ResourceResult {
+            group,
+            version: task.version().into(),
+            kind,
+            namespace: if namespace.is_empty() { self.app.namespace.clone() } else { namespace },
+            name: name.into(),
+            status: (!task.is_hook()).then_some(status),
+            message: earlier.filter(|_| message.is_empty()).unwrap_or(message),
+            hook_type: task.is_hook().then_some(task.phase),
+            hook_phase: outcome,
+            sync_phase: Some(task.phase),
+            images: images(&task.object),
+        };
+        results.insert((key, task.phase), result.clone());
+        (self.app.observer)(Progress::Result(result));
+    }
+
+    fn failures(&self) -> Option<String> {
+        let results = lock(&self.results);
+        let failed: Vec<_> = results.iter().filter(|(_, result)| result.has_failed()).collect();
+        let ((key, _), first) = failed.first()?;
+        let others = if failed.len() > 1 {
+            format!(" (and {} more)", failed.len() - 1)
+        } else {
+            String::new()
+        };
+        Some(format!(
+            "{key}: {}{others}",
+            lock(&self.effects)
+                .blocker
+                .as_ref()
+                .filter(|_| first.message == "Terminated")
+                .unwrap_or(&first.message)
+        ))
+    }
+
+    pub(crate) async fn run(&self, purpose: Purpose) -> (Outcome, String) {
+        if let Some(refused) = self.refuse() {
+            return (Outcome::Failed, format!("one or more objects failed the dry run: {refused}"));
+        }
+        let (rescues, tasks): (Vec<_>, Vec<_>) =
+            self.plan.tasks.iter().partition(|task| task.phase == Phase::SyncFail);
+        let failure = self.run_waves(&tasks).await;
+        if self.app.lost.is_cancelled() {
+            return (
+                Outcome::Error,
+                "the application's Lease was lost, so another sync may be running".into(),
+            );
+        }
+        // What follows a failure must not find its time used up.
+        *lock(&self.deadline) =
+            self.app.settings.timeout.and_then(|timeout| Instant::now().checked_add(timeout));
+        if failure.is_some() && !self.app.is_stopped() && !rescues.is_empty() {
+            (self.app.observer)(Progress::Wave(Phase::SyncFail, 0));
+            self.run_wave(&rescues, true).await;
+        }
+        self.clean_up_hooks(if failure.is_some() {
+            Cleanup::OnFailure
+        } else {
+            Cleanup::OnSuccess
+        })
+        .await;
+        match failure {
+            Some(_) if self.app.is_stopped() => (Outcome::Failed, "Operation terminated".into()),
+            Some(failure) => (
+                Outcome::Failed,
+                format!("one or more synchronization tasks completed unsuccessfully: {failure}"),
+            ),
+            None if purpose == Purpose::Delete => {
+                (Outcome::Succeeded, "successfully deleted".into())
+            }
+            None => (Outcome::Succeeded, "successfully synced (all tasks run)".into()),
+        }
+    }
+
+    fn refuse(&self) -> Option<String> {
+        for task in &self.plan.tasks {
+            let (outcome, message) = match &task.action {
+                Action::Unfit(message) => (None, message.clone()),
+                Action::Invalid(message) => (Some(Outcome::Failed), message.clone()),
+                Action::Immutable(fields) => (
+                    Some(Outcome::Failed),
+                    format!(
+                        "{} is immutable; --replace-immutable recreates the object",
+                        fields.join(", ")
+                    ),
+                ),
+                _ => continue,
+            };
+            // A hook has no status to show its failure in.
+            self.report(
+                task,
+                &task.key.name,
+                ResultCode::SyncFailed,
+                outcome.or(task.is_hook().then_some(Outcome::Failed)),
+                message,
+            );
+        }
+        self.failures()
+    }
+
+    async fn run_waves(&self, tasks: &[&'a Task]) -> Option<String> {
+        let settings = &self.app.settings;
+        let mut waves = tasks.chunk_by(|a, b| (a.phase, a.wave) == (b.phase, b.wave)).peekable();
+        while let Some(wave) = waves.next() {
+            if self.app.is_stopped() || Instant::now() >= self.deadline() {
+                return Some(format!(
+                    "timed out before wave {} of {:?}",
+                    wave[0].wave, wave[0].phase
+                ));
+            }
+            (self.app.observer)(Progress::Wave(wave[0].phase, wave[0].wave));
+            let is_last = waves.peek().is_none();
+            self.run_wave(
+                wave,
+                !(is_last && settings.skip_last_wait) || wave.iter().any(|task| task.is_hook()),
+            )
+            .await;
+            if let Some(failure) = self.failures() {
+                return Some(failure);
+            }
+            if !is_last && !settings.dry_run {
+                self.app
+                    .unless_stopped(sleep(
+                        settings.wave_delay.min(self.deadline() - Instant::now()),
+                    ))
+                    .await;
+            }
+        }
+        None
+    }
+
+    /// Kinds go in turn, and a failure does not hold back the later kinds of its wave.
+    async fn run_wave(&self, wave: &[&'a Task], is_awaited: bool) {
+        let mut started = Vec::new();
+        for batch in
+            wave.chunk_by(|a, b| (a.is_removal(), &a.key.kind) == (b.is_removal(), &b.key.kind))
+        {
+            let mut starting = stream::iter(batch)
+                .map(async |task| (*task, self.start(task).await))
+                .buffered(PARALLEL);
+            while let Some((task, outcome)) = starting.next().await {
+                match outcome {
+                    Ok((report, object)) => {
+                        let name = object.as_ref().map_or(task.key.name.as_str(), |started| {
+                            object::name(&started.object)
+                        });
+                        report.into_iter().for_each(|(status, outcome, message)| {
+                            self.report(task, name, status, Some(outcome), message)
+                        });
+                        started.extend(object.map(|object| (task, object)));
+                    }
+                    Err(Setback(message)) => self.report(
+                        task,
+                        &task.key.name,
+                        ResultCode::SyncFailed,
+                        Some(Outcome::Failed),
+                        message,
+                    ),
+                }
+            }
+        }
+        // A hook is seen to its end in any case, or it would outlive the sync unnoticed.
+        let is_awaited =
+            is_awaited && (self.failures().is_none() || wave[0].phase == Phase::SyncFail);
+        join_all(
+            started
+                .into_iter()
+                .filter(|(task, _)| is_awaited || task.is_hook())
+                .map(|(task, started)| self.settle(task, started)),
+        )
+        .await;
+    }
+
+    /// Returns what to report, unless the task has done that itself, and what to wait for.
+    async fn start(
+        &self,
+        task: &'a Task,
+    ) -> Result<(Option<(ResultCode, Outcome, String)>, Option<Started>), Setback> {
+        let dry_run = if self.app.settings.dry_run { " (dry run)" } else { "" };
+        let verb = match &task.action {
+            _ if self.app.is_stopped() => return Err(Setback("Terminated".into())),
+            _ if task.stack.is_some() => return self.run_stack(task).await.map(|()| (None, None)),
+            Action::Spare(reason) => {
+                return Ok((
+                    Some((ResultCode::PruneSkipped, Outcome::Succeeded, (*reason).into())),
+                    None,
+                ));
+            }
+            Action::Prune => {
+                return Ok(match self.prune(task).await? {
+                    Err(reason) => (
+                        Some((
+                            ResultCode::PruneSkipped,
+                            Outcome::Succeeded,
+                            format!("ignored ({reason})"),
+                        )),
+                        None,
+                    ),
+                    Ok(pending) => (
+                        Some((ResultCode::Pruned, Outcome::Succeeded, format!("pruned{dry_run}"))),
+                        pending,
+                    ),
+                });
+            }
+            Action::Unchanged => "unchanged",
+            Action::Update => "configured",
+            Action::Recreate(_) => "replaced",
+            _ => "created",
+        };
+        if self.app.settings.dry_run {
+            return Ok((
+                Some((
+                    ResultCode::Synced,
+                    Outcome::Succeeded,
+                    format!("{} {verb}{dry_run}", task.key),
+                )),
+                None,
+            ));
+        }
+        let started =
+            if task.is_hook() { self.start_hook(task).await? } else { self.apply(task).await? };
+        let key = Key::of(&started.object);
+        let message = format!("{key} {verb}");
+        lock(&self.effects).written.extend(task.is_tracked.then_some(key));
+        Ok((Some((ResultCode::Synced, Outcome::Running, message)), Some(started)))
+    }
+
+    /// The kind and the manifest, which is placed again if the kind was not known before.
+    pub(crate) async fn resolve(&self, task: &Task) -> Result<(Kind, Value), Setback> {
+        let mut manifest = task.object.clone();
+        if let Some(kind) = &task.kind {
+            return Ok((kind.clone(), manifest));
+        }
+        let served = self.app.client.await_kind(
+            object::api_version(&task.object),
+            &task.key.kind,
+            self.deadline().min(Instant::now() + KIND_WAIT),
+        );
+        let kind = self.app.unless_stopped(served).await.ok_or(Setback("Terminated".into()))??;
+        self.app.place(&mut manifest, kind.namespaced);
+        Ok((kind, manifest))
+    }
+
+    pub(crate) async fn apply(&self, task: &Task) -> Result<Started, Setback> {
+        let (kind, mut manifest) = self.resolve(task).await?;
+        let (options, mut live) = (&task.directives.options, task.live.clone());
+        if let Some(object) = live.clone() {
+            let started = Started { kind: kind.clone(), object };
+            match task.action {
+                Action::Unchanged => return Ok(started),
+                Action::Recreate(_) | Action::Create => {
+                    self.make_room(task, started).await?;
+                    live = None;
+                }
+                // The plan's copy is as old as the sync, and an autoscaler may have acted since.
+                _ if options.respect_ignored => {
+                    live = self.app.client.get(&kind, &task.key.namespace, &task.key.name).await?
+                }
+                _ => {}
+            }
+        }
+        if let Some(live) = live.as_ref().filter(|_| options.respect_ignored) {
+            manifest = self.app.settings.ignore.adopt(&manifest, live);
+        }
+        let written = self.app.write(&kind, &manifest, live.as_ref(), options, false).await?;
+        for warning in &written.warnings {
+            self.app.tell(Diagnostic::warning(format!(
+                "{}: {}",
+                task.key,
+                self.app.masked(warning)
+            )));
+        }
+        Ok(Started { kind, object: written.object })
+    }
+
+    async fn settle(&self, task: &'a Task, started: Started) {
+        if task.is_hook() {
+            return self.settle_hook(task, started).await;
+        }
+        let report = |status, outcome, message| {
+            self.report(task, &task.key.name, status, Some(outcome), message)
+        };
+        if task.is_removal() {
+            return self.await_removal(&started).await.unwrap_or_else(|Setback(why)| {
+                report(ResultCode::SyncFailed, Outcome::Failed, why)
+            });
+        }
+        match self.await_health(&started, &[State::Healthy, State::Degraded]).await {
+            Ending::Settled(object, Some(Health { state: State::Degraded, message })) => {
+                report(
+                    ResultCode::Synced,
+                    Outcome::Failed,
+                    self.with_blocker(&object, message).await,
+                );
+            }
+            Ending::Settled(_, health) => report(
+                ResultCode::Synced,
+                Outcome::Succeeded,
+                health.map(|health| health.message).unwrap_or_default(),
+            ),
+            Ending::Vanished => report(
+                ResultCode::SyncFailed,
+                Outcome::Error,
+                format!("{} is missing: it was deleted during the sync", task.key),
+            ),
+            Ending::Cut(why) => report(ResultCode::Synced, Outcome::Failed, why),
+        }
+    }
+
+    /// Waits until the object has one of `states`, or no check.
+    pub(crate) async fn await_health(
+        &self,
+        Started { kind, object }: &Started,
+        states: &[State],
+    ) -> Ending {
+        let (key, mut shown) = (Key::of(object), None);
+        let has_settled = |object: &Value| {
+            let waiting =
+                cairn_health::assess(object).filter(|health| !states.contains(&health.state));
+            let message = waiting.map(|Health { state, message }| {
+                if message.is_empty() { state.to_string() } else { self.app.masked(&message) }
+            });
+            if message != shown {
+                shown.clone_from(&message);
+                (self.app.observer)(Progress::Waiting(key.clone(), message));
+            }
+            shown.is_none()
+        };
+        let waited = self
+            .app
+            .unless_stopped(self.app.client.wait(kind, object, self.deadline(), has_settled))
+            .await;
+        if shown.is_some() {
+            (self.app.observer)(Progress::Waiting(key, None));
+        }
+        match waited {
+            None => Ending::Cut("Terminated".into()),
+            Some(Err(error)) => Ending::Cut(error.to_string()),
+            Some(Ok(Waited::Gone)) => Ending::Vanished,
+            Some(Ok(Waited::TimedOut(last))) => Ending::Cut(
+                self.with_blocker(&last, format!("timed out: {}", shown.unwrap_or_default())).await,
+            ),
+            Some(Ok(Waited::Met(last))) => {
+                let health = cairn_health::assess(&last);
+                Ending::Settled(last, health)
+            }
+        }
+    }
+
+    pub(crate) async fn with_blocker(&self, object: &Value, message: String) -> String {
+        match self.app.client.blocker(object).await {
+            Ok(Some(blocker)) => format!("{message}; {}", self.app.masked(&blocker.to_string())),
+            _ => message,
+        }
+    }
+}
