@@ -93,7 +93,8 @@ impl App {
             |id| record.history.iter().find(|entry| entry.id == id),
         );
         let entry = entry.ok_or_else(|| {
-            Diagnostic::error(format!("the history of `{}` has no such entry", self.name))
+            let wanted = id.map_or("before its last".into(), |id| id.to_string());
+            Diagnostic::error(format!("the history of `{}` has no entry {wanted}", self.name))
                 .help(format!("list them with `cairn app history {}`", self.name))
         })?;
         let objects = self.stored(record.manifests(&self.client, entry).await?)?;

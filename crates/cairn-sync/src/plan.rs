@@ -146,6 +146,8 @@ impl Plan {
     }
 }
 
+const UNCONFIRMED: &str = "ignored (requires confirmation)";
+
 impl App {
     pub async fn plan(&self, desired: &Desired) -> Result<Plan> {
         let record = self.record().unwrap_or_default();
@@ -187,7 +189,7 @@ impl App {
             }
         }
         let has_objects = tasks.iter().any(|task| !task.is_hook() && task.is_tracked);
-        tasks.extend(self.removals(desired, &record, &tasks, &declared, &tracked)?);
+        tasks.extend(self.removals(desired, &record, &tasks, &declared, &tracked));
         self.select(&mut tasks)?;
         if desired.purpose != Purpose::Delete
             && !has_objects
@@ -197,6 +199,7 @@ impl App {
             return Err(Diagnostic::error(format!("the source has no objects, so pruning would empty the application `{}`", self.name))
                 .help("check the source; to delete everything, pass --allow-empty or run `cairn app delete`"));
         }
+        self.require_confirmation(&tasks, desired.purpose)?;
         let redefined: HashSet<_> = tasks
             .iter()
             .filter(|task| task.key.is_definition())
@@ -222,6 +225,18 @@ impl App {
             hidden,
             is_deletion: desired.purpose == Purpose::Delete,
         })
+    }
+
+    fn require_confirmation(&self, tasks: &[Task], purpose: Purpose) -> Result<()> {
+        let Some(task) = tasks
+            .iter()
+            .find(|task| task.action == Action::Spare(UNCONFIRMED) && !self.settings.dry_run)
+        else {
+            return Ok(());
+        };
+        let option = if purpose == Purpose::Delete { "Delete" } else { "Prune" };
+        Err(Diagnostic::error(format!("{} has {option}=confirm", task.key))
+            .help("pass --confirm-deletion"))
     }
 
     /// Many folders are called `base` or `production`, and one's sync would prune the other's objects.
@@ -421,7 +436,7 @@ impl App {
         tasks: &[Task],
         declared: &BTreeSet<Key>,
         tracked: &Live,
-    ) -> Result<Vec<Task>> {
+    ) -> Vec<Task> {
         // One object may be served under two groups.
         let in_use: HashSet<_> =
             tasks.iter().filter_map(|task| task.live.as_ref()).map(object::uid).collect();
@@ -458,10 +473,9 @@ impl App {
                 {
                     continue;
                 }
-                Ok(directives) => (
-                    directives.clone(),
-                    self.verdict(&Key::of(&object), &directives, desired.purpose, stack.as_ref())?,
-                ),
+                Ok(directives) => {
+                    (directives.clone(), self.verdict(&directives, desired.purpose, stack.as_ref()))
+                }
                 Err(_) => (
                     Directives::default(),
                     Action::Spare("ignored (its annotations are not valid)"),
@@ -480,32 +494,25 @@ impl App {
             }
             removals.push(task);
         }
-        Ok(removals)
+        removals
     }
 
     fn verdict(
         &self,
-        key: &Key,
         directives: &Directives,
         purpose: Purpose,
         stack: Option<&StackSpec>,
-    ) -> Result<Action> {
+    ) -> Action {
         let is_delete = purpose == Purpose::Delete;
-        Ok(match if is_delete { directives.options.delete } else { directives.options.prune } {
+        match if is_delete { directives.options.delete } else { directives.options.prune } {
             _ if !is_delete && !self.settings.prune => Action::Spare("ignored (requires pruning)"),
             _ if stack.is_some_and(|stack| !stack.destroy_on_prune) => {
                 Action::Spare(crate::stack_run::FORGOTTEN)
             }
             Consent::Withheld => Action::Spare("ignored (no prune)"),
-            Consent::ToConfirm if !self.settings.confirm_deletion && is_delete => {
-                return Err(Diagnostic::error(format!("{key} has Delete=confirm"))
-                    .help("pass --confirm-deletion"));
-            }
-            Consent::ToConfirm if !self.settings.confirm_deletion => {
-                Action::Spare("ignored (requires confirmation)")
-            }
+            Consent::ToConfirm if !self.settings.confirm_deletion => Action::Spare(UNCONFIRMED),
             _ => Action::Prune,
-        })
+        }
     }
 
     fn select(&self, tasks: &mut Vec<Task>) -> Result<()> {

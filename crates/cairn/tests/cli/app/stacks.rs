@@ -25,7 +25,7 @@ outputs:
 fn stack(app: &App, name: &str, greeting: &str) -> Value {
     app.sandbox.write("deploy/infra/Pulumi.yaml", PROJECT);
     let config = json!({"greeting": greeting, "target": app.sandbox.outside("cloud/page")});
-    let spec = json!({"path": "infra", "stack": "live", "config": config});
+    let spec = json!({"path": "infra", "stack": app.namespace, "config": config});
     object("cairn.dev/v1alpha1", "Stack", name).with("spec", spec)
 }
 
@@ -101,7 +101,7 @@ fn a_stack_is_previewed_deployed_and_writes_its_outputs() {
     assert_eq!(operation.record("site/page")["group"], "cairn");
     assert!(text(&operation.record("site/page")["kind"]).ends_with("File"));
     assert_eq!(page(&app).unwrap(), "hello");
-    assert!(backend.join(".pulumi/stacks/infra/live.json").exists());
+    assert!(backend.join(format!(".pulumi/stacks/infra/{}.json", app.namespace)).exists());
     assert_eq!(app.data("public"), json!({"GREETING": "hello"}));
     assert_eq!(decoded(&app.get("secret", "private")["data"]["TOKEN"]), "hunter2hunter2");
     assert_eq!(app.differences(), [""; 0]);

@@ -96,9 +96,10 @@ fn a_field_conflict_names_the_manager_and_the_way_to_take_over() {
     stack.declare(&[("web", &web)]);
     stack.up();
 
-    stack.tamper("deployment", "web", &json!({"spec": {"replicas": 3}}));
+    let metadata = json!({"namespace": stack.namespace, "name": "web"});
+    stack.cluster.apply("someone", &json!({"apiVersion": "apps/v1", "kind": "Deployment", "metadata": metadata, "spec": {"replicas": 3}}));
     let refused = stack.cairn("up --skip-preview --refresh").exits(1);
-    refused.says("spec.replicas").says("kubectl-patch").says("pulumi.com/patchForce");
+    refused.says("spec.replicas").says("someone").says("pulumi.com/patchForce");
     assert_eq!(replicas(), 3);
 
     web["properties"]["metadata"]["annotations"] = json!({"pulumi.com/patchForce": "true"});

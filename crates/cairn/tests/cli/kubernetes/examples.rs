@@ -184,6 +184,8 @@ fn pulumi_deploys_through_cairn_and_cairn_takes_over() {
     stack.assert_not_stored(PASSWORD);
 
     fs::remove_file(stack.outside("bin/pulumi-resource-kubernetes")).unwrap();
+    stack.cairn("preview").refuses("kubernetes: builtin");
+    stack.write("Cairn.yaml", "providers:\n  kubernetes: builtin\n");
     stack.without_writes(|| stack.cairn("up --skip-preview --expect-no-changes").ok());
 
     stack.serve_through_cairn("kubernetes");
