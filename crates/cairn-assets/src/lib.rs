@@ -12,7 +12,7 @@ use std::path::Path;
 use cairn_model::{Archive, ArchiveMember, ArchiveSource, Asset, Diagnostic, PropertyMap, Value};
 use sha2::{Digest, Sha256};
 
-pub use saving::{save, saved_path};
+pub use saving::{moved_path, save, saved_path};
 
 /// Fills in every missing hash. Relative paths start from `folder`.
 pub fn hash_assets(properties: &mut PropertyMap, folder: &Path) -> Result<(), Diagnostic> {

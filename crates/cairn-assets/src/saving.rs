@@ -9,6 +9,8 @@ use zip::write::SimpleFileOptions;
 use crate::members;
 use crate::source::{self, Format};
 
+const PREFIX: &str = "pulumi-asset-";
+
 /// Named by the content, as by Pulumi's bridges, so that the path changes exactly when that does.
 pub fn saved_path(value: &Value, temporary_folder: &Path) -> PathBuf {
     let hash = match value {
@@ -16,7 +18,15 @@ pub fn saved_path(value: &Value, temporary_folder: &Path) -> PathBuf {
         Value::Archive(archive) => archive.hash.as_str(),
         _ => "",
     };
-    temporary_folder.join(format!("pulumi-asset-{}", hash.replace('/', "")))
+    temporary_folder.join(format!("{PREFIX}{}", hash.replace('/', "")))
+}
+
+/// If `text` is a [`saved_path`], the one for `temporary_folder`.
+pub fn moved_path(text: &str, temporary_folder: &Path) -> Option<PathBuf> {
+    let (_, name) = text.strip_prefix('/')?.rsplit_once('/')?;
+    let hash = name.strip_prefix(PREFIX)?;
+    (hash.len() == 64 && hash.bytes().all(|byte| byte.is_ascii_hexdigit()))
+        .then(|| temporary_folder.join(name))
 }
 
 /// Writes a hashed asset, or archive as a zip, to a file that only this user can read. One that is

@@ -46,6 +46,19 @@ pub(crate) fn is_due(id: &str, old: Option<&ResourceState>) -> bool {
     old.is_none_or(|old| old.external || !old.custom || (old.id != id && old.import_id != id))
 }
 
+/// The option `import` is stored in the clear, and a password is imported by giving it as the ID.
+pub(crate) fn refuse_secret_id(id: &str, found: &ResourceState) -> Result<(), Diagnostic> {
+    let is_the_id =
+        |value: &cairn_model::Value| value.is_secret() && value.exposed().as_str() == Some(id);
+    if found.id == id || !found.outputs.values().any(is_the_id) {
+        return Ok(());
+    }
+    Err(Diagnostic::error(
+        "the ID in its option `import` is a secret, and would be stored in the clear",
+    )
+    .help("remove the option, and run `cairn import`, which does not store the ID"))
+}
+
 impl Run {
     /// The entry that `wanted` would have if it had always stood for the object `id`.
     pub(crate) async fn find_object(

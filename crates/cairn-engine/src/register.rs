@@ -56,6 +56,7 @@ impl Run {
                     import_id: id.clone(),
                     ..self.find_object(provider.as_ref(), &wanted, id).await?
                 };
+                import::refuse_secret_id(id, &found)?;
                 let plan = self.compare(&manager, &found, &mut new, &options, None).await?;
                 refuse_replacing_import(&plan)?;
                 if plan.action == Action::Same {

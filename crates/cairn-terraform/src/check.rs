@@ -54,7 +54,7 @@ impl Package {
         kind: &Type,
         inputs: &PropertyMap,
     ) -> Result<std::result::Result<Cty, Vec<CheckFailure>>> {
-        let config = match configuration(&self.setup, kind, inputs) {
+        let config = match configuration(self, kind, inputs) {
             Ok(config) => config,
             failures => return Ok(failures),
         };

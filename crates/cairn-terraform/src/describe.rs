@@ -9,6 +9,9 @@ use crate::package::{Naming, Package, Type};
 use crate::shape::{Field, Shape};
 use crate::{BRIDGE, Result, autonaming};
 
+/// The inputs for which published SDKs take an asset or an archive in place of a path.
+const FILE_INPUTS: [&str; 3] = ["filename", "source", "zip_file"];
+
 /// Collects the named types that descriptions refer to.
 #[derive(Default)]
 struct Describer {
@@ -35,6 +38,12 @@ impl Describer {
         let property = |field: &Field| {
             let shape = if field.single { field.shape.item(0) } else { &field.shape };
             let mut schema = self.shape(shape, nested_token(owner, &field.property));
+            if field.is_input
+                && matches!(shape, Shape::String)
+                && FILE_INPUTS.contains(&field.name.as_str())
+            {
+                schema["oneOf"] = json!([{"type": "string"}, {"$ref": "pulumi.json#/Asset"}, {"$ref": "pulumi.json#/Archive"}]);
+            }
             if !field.description.is_empty() {
                 schema["description"] = json!(field.description);
             }

@@ -1,9 +1,8 @@
 //! A provider's complaints, with properties named as the program names them.
 
 use std::collections::HashMap;
-use std::sync::PoisonError;
 
-use cairn_model::{Diagnostic, PropertyMap, PropertyPath, Segment};
+use cairn_model::{PropertyMap, PropertyPath, Segment};
 use cairn_provider::{CheckFailure, ProviderError};
 
 use crate::package::{Package, Type};
@@ -100,11 +99,7 @@ impl Package {
                 continue;
             }
             let owner = if kind.is_provider() { &self.setup.package } else { &kind.name };
-            let warning = format!("{owner}: {}", describe(&failure));
-            if self.warnings.lock().unwrap_or_else(PoisonError::into_inner).insert(warning.clone())
-            {
-                self.setup.logger.log(Diagnostic::warning(warning));
-            }
+            self.warn_once(format!("{owner}: {}", describe(&failure)));
         }
         failures
     }

@@ -14,6 +14,7 @@ use cairn_provider::{
 use crate::cty::Cty;
 use crate::diagnostics::{describe, refusal};
 use crate::package::{Package, Type};
+use crate::secrets::Traces;
 use crate::state::State;
 use crate::to_terraform::configuration;
 use crate::wire::{self, Call};
@@ -35,6 +36,17 @@ struct Plan {
     state: Cty,
     private: Bytes,
     replacing: Vec<PropertyPath>,
+}
+
+/// A failed update often answers with its plan. A later read cannot correct what the provider
+/// cannot read, such as a password, so those changes count as not made.
+fn withdraw_unconfirmed(answer: &mut Cty, prior: &Cty, planned: &Cty) {
+    let (Cty::Members(answer), false) = (answer, prior.is_null()) else { return };
+    for (name, value) in answer.iter_mut().filter(|(name, _)| *name != "id") {
+        if value == planned.get(name) {
+            *value = prior.get(name).clone();
+        }
+    }
 }
 
 impl<'a> Resource<'a> {
@@ -70,7 +82,7 @@ impl<'a> Resource<'a> {
     }
 
     fn config(&self, inputs: &PropertyMap) -> Result<Cty> {
-        let mut config = configuration(&self.package.setup, &self.kind, inputs)
+        let mut config = configuration(self.package, &self.kind, inputs)
             .map_err(|failures| refusal(&failures))?;
         if let Some((_, checked)) = self.unchecked() {
             config.edit_fields(&self.kind.shape, &checked, &mut |field, value, checked| {
@@ -136,8 +148,17 @@ impl<'a> Resource<'a> {
         if own_timeouts != *config.get(timeouts::BLOCK) {
             value.set(timeouts::BLOCK, own_timeouts);
         }
+        if !failures.is_empty() {
+            withdraw_unconfirmed(&mut value, &prior.value, &plan.state);
+        }
         let state = State { value, private: applied.private, is_doubtful: !failures.is_empty() };
         let object = self.package.store(&self.kind, &state, &secrets);
+        if Traces::of(&self.kind.shape, &secrets).is_quoted_in(&object.id) {
+            self.package.warn_once(format!(
+                "the ID of {} repeats a secret input, and IDs are stored and shown in the clear",
+                self.urn.name()
+            ));
+        }
         match (state.value.is_null(), failures.is_empty()) {
             (false, true) => Ok(object),
             (false, false) => Err(ProviderError::Partial {
@@ -265,6 +286,13 @@ impl<'a> Resource<'a> {
             .load(&self.kind, &request.id, &request.outputs)
             .await
             .map_err(ProviderError::failed)?;
+        // An object that cannot be read must still be deletable.
+        if prior.is_doubtful
+            && let Ok(Some(fresh)) =
+                self.package.refresh(&self.kind, &prior, &request.outputs).await
+        {
+            prior = fresh;
+        }
         timeouts::set_in_block(&self.kind, &mut prior.value, "delete", request.timeout);
         if let Some(private) =
             timeouts::with_delete_timeout(&self.kind, &prior.private, request.timeout)

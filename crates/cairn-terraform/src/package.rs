@@ -1,9 +1,10 @@
 //! One provider binary under one package name: its types, and its process once that is needed.
 
-use std::collections::HashMap;
-use std::path::PathBuf;
+use std::collections::{HashMap, HashSet};
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 
+use cairn_model::Diagnostic;
 use cairn_naming::{Kind, Names, Overrides, Owner};
 use cairn_provider::{Logger, ProviderError};
 use prost::Message;
@@ -79,7 +80,8 @@ pub(crate) struct Package {
     pub names: Names,
     pub schemas: SchemaCache,
     types: Mutex<HashMap<(Kind, String), Arc<Type>>>,
-    pub warnings: Mutex<std::collections::HashSet<String>>,
+    warnings: Mutex<HashSet<String>>,
+    secret_files: Mutex<HashSet<PathBuf>>,
     connection: OnceCell<Connection>,
 }
 
@@ -115,6 +117,7 @@ impl Package {
             schemas,
             types: Mutex::default(),
             warnings: Mutex::default(),
+            secret_files: Mutex::default(),
             connection,
         })
     }
@@ -137,6 +140,19 @@ impl Package {
     pub(crate) async fn close(&self) {
         if let Some(connection) = self.connection.get() {
             connection.close().await;
+        }
+        for file in self.secret_files.lock().unwrap_or_else(PoisonError::into_inner).drain() {
+            std::fs::remove_file(file).ok();
+        }
+    }
+
+    pub(crate) fn remove_at_close(&self, file: &Path) {
+        self.secret_files.lock().unwrap_or_else(PoisonError::into_inner).insert(file.into());
+    }
+
+    pub(crate) fn warn_once(&self, warning: String) {
+        if self.warnings.lock().unwrap_or_else(PoisonError::into_inner).insert(warning.clone()) {
+            self.setup.logger.log(Diagnostic::warning(warning));
         }
     }
 
@@ -173,8 +189,48 @@ impl Package {
         let description = block.description.clone();
         let mut shape = Shape::of_block(block, index.protocol).ok_or_else(unreadable)?;
         self.name_fields(owner, &[], &mut shape);
+        self.check_overrides(name, &shape)?;
         let is_published = matches!(self.setup.naming, Naming::Published(_));
         Ok(Type { name: name.into(), version: schema.version, description, shape, is_published })
+    }
+
+    /// One that fits no attribute is only a warning, since it may be meant for the data source.
+    fn check_overrides(&self, type_name: &str, shape: &Shape) -> Result<()> {
+        let Naming::Published(overrides) = &self.setup.naming else { return Ok(()) };
+        for (key, wanted) in &overrides.fields {
+            let Some(path) = key.strip_prefix(type_name).and_then(|rest| rest.strip_prefix('.'))
+            else {
+                continue;
+            };
+            let (parents, name) = path.rsplit_once('.').unwrap_or(("", path));
+            let owner = parents
+                .split_terminator('.')
+                .fold(shape, |shape, parent| shape.member(parent).innermost());
+            let Some(field) = owner.field(name) else {
+                self.warn_once(format!("`{key}` under `fields` in Cairn.yaml names no attribute"));
+                continue;
+            };
+            // The loser of a name is given its Terraform name, perhaps with underscores.
+            let takes_from = |other: &&Field| {
+                wanted.name.as_ref() == Some(&other.name)
+                    && other.name != name
+                    && other.property.starts_with(&format!("{}_", other.name))
+            };
+            let problem = match owner.fields().iter().find(takes_from) {
+                Some(other) => format!("takes the name of the attribute `{}`", other.name),
+                None if wanted.name.as_ref().is_some_and(|name| *name != field.property) => {
+                    "takes a name that another entry gives".into()
+                }
+                None if wanted.single == Some(true) && !field.single => {
+                    "is `single`, but not a list or a set".into()
+                }
+                None => continue,
+            };
+            return Err(ProviderError::Failed(format!(
+                "`{key}` under `fields` in Cairn.yaml {problem}\nhelp: correct the entry"
+            )));
+        }
+        Ok(())
     }
 
     fn name_fields(&self, owner: Owner<'_>, path: &[&str], shape: &mut Shape) {

@@ -109,16 +109,29 @@ pub(crate) fn is_only_a_wish(kind: &Type, field: &Field) -> bool {
 
 /// A volume can have only one attachment. For the others, the old one's delete would undo the new.
 pub(crate) fn must_delete_first(kind: &Type) -> bool {
-    [
+    const TYPES: [&str; 8] = [
         VOLUME_ATTACHMENT,
         "google_bigquery_table",
-        "google_project_iam_member",
-        "google_project_iam_policy",
         "local_file",
         "local_sensitive_file",
+        "postgresql_default_privileges",
+        "postgresql_extension",
         "postgresql_grant",
-    ]
-    .contains(&kind.name.as_str())
+        "postgresql_grant_role",
+    ];
+    const LINKS: [&str; 7] = [
+        "_association",
+        "_attachment",
+        "_iam_audit_config",
+        "_iam_binding",
+        "_iam_member",
+        "_iam_policy",
+        "_membership",
+    ];
+    // Here the ending names an object of its own, which others are attached to.
+    let is_link =
+        LINKS.iter().any(|ending| kind.name.ends_with(ending)) && kind.name != "aws_iam_policy";
+    is_link || TYPES.contains(&kind.name.as_str())
 }
 
 /// Terraform never stores a provider's settings, so schemas often do not call these sensitive.

@@ -154,7 +154,7 @@ impl Package {
     ) -> Result<Invoked> {
         let kind = self.type_of(Kind::DataSource, &token)?;
         let config =
-            configuration(&self.setup, &kind, &arguments).map_err(|failures| refusal(&failures))?;
+            configuration(self, &kind, &arguments).map_err(|failures| refusal(&failures))?;
         let request = wire::Configured {
             type_name: kind.name.clone(),
             config: msgpack::encode(&config),

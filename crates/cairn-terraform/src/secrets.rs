@@ -4,7 +4,7 @@ use cairn_model::{PropertyMap, Value, carry_secrets};
 
 use crate::shape::{Field, Shape};
 
-/// Shorter secrets turn up in other values by chance.
+/// Shorter secrets turn up in other values by chance, so they count only as a whole value or word.
 const SHORTEST_TRACED: usize = 4;
 
 /// Calls `change` on each object in `properties` that the schema describes, for each of its fields.
@@ -65,8 +65,8 @@ impl Traces {
     fn learn(&mut self, value: &Value, secret: bool) {
         match value {
             Value::Secret(inner) => self.learn(inner.expose(), true),
-            Value::String(text) if secret && text.len() >= SHORTEST_TRACED => {
-                self.texts.push(text.to_string())
+            Value::String(_) | Value::Number(_) if secret => {
+                self.texts.extend(value.scalar_text().filter(|text| !text.is_empty()))
             }
             Value::Array(items) => items.iter().for_each(|item| self.learn(item, secret)),
             Value::Object(members) => {
@@ -78,11 +78,23 @@ impl Traces {
     }
 
     pub(crate) fn redact(&self, message: String) -> String {
-        self.texts.iter().fold(message, |message, text| message.replace(text, "[secret]"))
+        let is_gap = |c: char| !c.is_alphanumeric();
+        self.texts.iter().fold(message, |message, text| {
+            if text.len() >= SHORTEST_TRACED {
+                return message.replace(text, "[secret]");
+            }
+            let hide = |piece: &str| match piece.strip_suffix(is_gap).unwrap_or(piece) == text {
+                true => piece.replacen(text, "[secret]", 1),
+                false => piece.into(),
+            };
+            message.split_inclusive(is_gap).map(hide).collect()
+        })
     }
 
     pub(crate) fn is_quoted_in(&self, text: &str) -> bool {
-        self.texts.iter().any(|secret| text.contains(secret))
+        self.texts.iter().any(|secret| {
+            text == secret || (secret.len() >= SHORTEST_TRACED && text.contains(secret))
+        })
     }
 
     fn mark(&self, value: &mut Value) {

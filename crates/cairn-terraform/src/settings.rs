@@ -23,7 +23,7 @@ impl Package {
             settings.shape.property(key).is_some()
                 || !quirks::is_pulumi_setting(&self.setup.package, key)
         });
-        let config = match configuration(&self.setup, settings, &inputs) {
+        let config = match configuration(self, settings, &inputs) {
             Ok(config) => msgpack::encode(&config),
             Err(failures) => return Ok((None, failures)),
         };

@@ -8,14 +8,14 @@ use cairn_provider::CheckFailure;
 use serde_json::json;
 
 use crate::cty::Cty;
-use crate::package::{Setup, Type};
+use crate::package::{Package, Type};
 use crate::shape::{Field, Shape};
 
 /// Where Pulumi's bridges note the inputs that they filled in.
 pub(crate) const DEFAULTS: &str = "__defaults";
 
 struct Converter<'a> {
-    setup: &'a Setup,
+    package: &'a Package,
     kind: &'a Type,
     place: PropertyPath,
     /// The Terraform names that lead to `place`.
@@ -26,12 +26,12 @@ struct Converter<'a> {
 }
 
 pub(crate) fn configuration(
-    setup: &Setup,
+    package: &Package,
     kind: &Type,
     inputs: &PropertyMap,
 ) -> Result<Cty, Vec<CheckFailure>> {
     let mut converter = Converter {
-        setup,
+        package,
         kind,
         place: PropertyPath::default(),
         names: Vec::new(),
@@ -101,7 +101,7 @@ impl<'a> Converter<'a> {
             reason.extend([
                 "\nhelp: ",
                 &cairn_naming::override_help(
-                    &self.setup.package,
+                    &self.package.setup.package,
                     &self.kind.name,
                     &self.names,
                     key,
@@ -172,16 +172,19 @@ impl<'a> Converter<'a> {
             (Shape::String, Value::Asset(_) | Value::Archive(_)) => {
                 let saved = cairn_assets::save(
                     value,
-                    &self.setup.working_folder,
-                    &self.setup.temporary_folder,
+                    &self.package.setup.working_folder,
+                    &self.package.setup.temporary_folder,
                 );
+                if let (Ok(path), Some(_)) = (&saved, self.public_length) {
+                    self.package.remove_at_close(path);
+                }
                 return saved.map_or_else(
                     |error| self.fail(format!("its content cannot be saved: {}", error.kind())),
                     |path| path_value(&path),
                 );
             }
             // The AWS SDK takes policy documents as maps.
-            (Shape::String, Value::Object(_)) if self.setup.package == "aws" => {
+            (Shape::String, Value::Object(_)) if self.package.setup.package == "aws" => {
                 Some(if value.contains_unknowns() {
                     Cty::Unknown
                 } else {

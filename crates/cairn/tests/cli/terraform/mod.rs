@@ -12,6 +12,7 @@ mod pitfalls;
 mod postgresql;
 mod program;
 mod random;
+mod secrets;
 mod tofu;
 
 use crate::sandbox::{Sandbox, tool};

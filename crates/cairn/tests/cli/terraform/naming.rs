@@ -37,6 +37,18 @@ fn an_unmapped_input_prints_its_override() {
 }
 
 #[test]
+fn an_override_that_cannot_hold_is_named() {
+    let sandbox = with_mirror(Sandbox::yaml("resources:\n  a: {type: random:RandomPet}"));
+    let preview = |fields: &str| {
+        sandbox.write("Cairn.yaml", entry(&format!("    fields: {fields}")));
+        sandbox.cairn("preview")
+    };
+    preview("{random_pet.length: {name: prefix}}").refuses("the attribute `prefix`");
+    preview("{random_pet.length: {single: true}}").refuses("not a list or a set");
+    preview("{random_pet.lenght: {name: words}}").ok().says("`random_pet.lenght`");
+}
+
+#[test]
 fn a_providers_complaint_names_properties_as_the_program_does() {
     let sandbox = with_mirror(Sandbox::yaml(
         "resources:\n  a: {type: random:RandomPassword, properties: {length: 2, minUpper: 5}}",
@@ -69,11 +81,9 @@ fn a_type_of_an_added_package_is_imported_and_an_asset_is_given_as_a_file() {
             "packages:
   random: {{source: terraform-provider, parameters: [hashicorp/random]}}
   local: {{source: terraform-provider, parameters: [hashicorp/local]}}
-variables:
-  asset: {{fn::select: [0, [{{fn::stringAsset: {text}}}]]}}
 resources:
   n: {{type: random:Integer, properties: {{min: 1, max: 9}}}}
-  copy: {{type: local:File, properties: {{filename: copy, source: '${{asset}}'}}}}
+  copy: {{type: local:File, properties: {{filename: copy, source: {{fn::stringAsset: {text}}}}}}}
 "
         )
     };

@@ -55,6 +55,27 @@ fn a_write_only_password_is_set_and_never_stored() {
 }
 
 #[test]
+fn a_failed_update_is_made_again_and_a_replaced_grant_stays() {
+    let program = |password: &str, until: &str, admin: bool| {
+        format!(
+            "resources:
+  role: {{type: postgresql:Role, properties: {{name: app, login: true, password: {password}, validUntil: {until}}}, options: {{ignoreChanges: [roles]}}}}
+  grant: {{type: postgresql:GrantRole, properties: {{role: '${{role.name}}', grantRole: pg_monitor, withAdminOption: {admin}}}}}"
+        )
+    };
+    let sandbox = with_mirror(Sandbox::yaml(&program("first-password", "infinity", false)));
+    let postgres = Postgres::start(&sandbox);
+    configure(&sandbox, &postgres);
+    sandbox.up();
+    sandbox.set_yaml(&program("second-password", "never", false));
+    sandbox.cairn("up --yes --skip-preview").refuses("never");
+    sandbox.set_yaml(&program("second-password", "infinity", true));
+    sandbox.up();
+    psql(&sandbox, postgres.port, "app", "second-password", "select").ok();
+    assert_eq!(postgres.query(&sandbox, "select pg_has_role('app', 'pg_monitor', 'member')"), "t");
+}
+
+#[test]
 fn a_role_and_its_database_live_and_die() {
     let sandbox = with_mirror(Sandbox::javascript(PROGRAM));
     let postgres = Postgres::start(&sandbox);
