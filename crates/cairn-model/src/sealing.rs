@@ -5,6 +5,19 @@
 use crate::tagged::{self, SECRET};
 use crate::{MAX_DEPTH, PropertyMap, Value};
 
+/// What a stack stores in order to get its key back.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum KeySource {
+    Passphrase {
+        salt: String,
+    },
+    /// The key as the service at `url` has encrypted it, in base64.
+    Service {
+        url: String,
+        wrapped: String,
+    },
+}
+
 pub trait Cipher: Send + Sync {
     fn encrypt(&self, plaintext: &str) -> String;
     fn decrypt(&self, ciphertext: &str) -> Result<String, SealError>;

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{ResourceState, UnknownFields, Urn, Value};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum OperationKind {
     Creating,

@@ -40,6 +40,12 @@ impl Urn {
         Self(format!("{PREFIX}{stack}::{project}::{ancestry}{kind}::{name}").into())
     }
 
+    /// The same types, under other names.
+    #[must_use]
+    pub fn renamed(&self, stack: &str, project: &str, name: &str) -> Self {
+        Self::new(stack, project, None, self.qualified_type(), name)
+    }
+
     pub fn as_str(&self) -> &str {
         &self.0
     }

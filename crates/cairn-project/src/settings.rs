@@ -30,6 +30,8 @@ pub struct Settings {
     pub shared_ids: Vec<String>,
     /// By package.
     pub providers: BTreeMap<String, Server>,
+    /// How many versions of a stack are kept. Nothing keeps all.
+    pub history_limit: Option<usize>,
 }
 
 fn entries<'a>(node: &'a Node, key: &str) -> Result<&'a [(Node, Node)]> {
@@ -40,11 +42,20 @@ impl Settings {
     pub fn read(project: &Project) -> Result<Self> {
         let document = Document::read_or_empty(&project.folder().join(FILE))?;
         let root = document.root();
-        root.allow_keys(FILE, &["providers", "sharedIds"])?;
+        root.allow_keys(FILE, &["historyLimit", "providers", "sharedIds"])?;
         let types = root.get("sharedIds").map_or(Ok(&[][..]), |node| node.items("`sharedIds`"))?;
         let server =
             |(package, node): &(Node, Node)| Ok((package.key().to_owned(), Server::parse(node)?));
+        let limit = |node: &Node| {
+            let invalid = || {
+                node.location
+                    .error("`historyLimit` is not a number above 0")
+                    .help("write how many versions to keep")
+            };
+            node.key().parse().ok().filter(|limit| *limit > 0).ok_or_else(invalid)
+        };
         Ok(Self {
+            history_limit: root.get("historyLimit").map(limit).transpose()?,
             shared_ids: types
                 .iter()
                 .map(|node| node.text("a type").map(str::to_owned))

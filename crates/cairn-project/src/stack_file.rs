@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::path::Path;
 
 use cairn_document::{Content, Document, Node};
-use cairn_model::sealing::Cipher;
+use cairn_model::sealing::{Cipher, KeySource};
 use cairn_model::{Diagnostic, Segment};
 use serde_json::{Value as Json, json};
 
@@ -13,6 +13,8 @@ use crate::key::{full_key, invalid_key};
 use crate::{ConfigKey, Result};
 
 const SALT: &str = "encryptionsalt";
+const SERVICE: &str = "secretsprovider";
+const WRAPPED: &str = "encryptedkey";
 
 pub struct StackFile {
     document: Document,
@@ -24,22 +26,11 @@ impl StackFile {
     pub fn read(path: &Path, project: &str) -> Result<Self> {
         let document = Document::read_or_empty(path)?;
         let root = document.root();
-        root.allow_keys(
-            "a stack file",
-            &["config", SALT, "secretsprovider", "encryptedkey", "environment"],
-        )?;
+        root.allow_keys("a stack file", &["config", SALT, SERVICE, WRAPPED, "environment"])?;
         if let Some(node) = root.get("environment") {
             return Err(Diagnostic::unsupported("`environment` (Pulumi ESC)").at(&node.location));
         }
-        if let Some(node) = root
-            .get("secretsprovider")
-            .filter(|node| !["passphrase", "default", ""].contains(&node.key()))
-        {
-            let kind = node.key().split(':').next().unwrap_or_default();
-            let refusal = Diagnostic::unsupported(format!("the secrets provider `{kind}`"))
-                .at(&node.location);
-            return Err(refusal.help("run `pulumi stack change-secrets-provider passphrase` first"));
-        }
+
         Ok(Self { document, project: project.to_owned() })
     }
 
@@ -47,12 +38,66 @@ impl StackFile {
         self.document.path()
     }
 
-    pub fn salt(&self) -> Option<&str> {
-        self.document.root().get(SALT).map(Node::key)
+    fn text(&self, key: &str) -> Option<&str> {
+        self.document.root().get(key).map(Node::key).filter(|text| !text.is_empty())
     }
 
-    pub fn set_salt(&mut self, salt: &str) -> Result<()> {
-        self.document.edit(&[Segment::Key(SALT.into())], Some(&salt.into()))
+    /// The URL of a key service, which may not have made a key yet.
+    pub fn key_service(&self) -> Option<&str> {
+        self.text(SERVICE).filter(|url| !["passphrase", "default"].contains(url))
+    }
+
+    pub fn key_source(&self) -> Option<KeySource> {
+        Some(match self.key_service() {
+            Some(url) => {
+                KeySource::Service { url: url.into(), wrapped: self.text(WRAPPED)?.into() }
+            }
+            None => KeySource::Passphrase { salt: self.text(SALT)?.into() },
+        })
+    }
+
+    pub fn set_key_source(&mut self, source: &KeySource) -> Result<()> {
+        let values = match source {
+            _ if self.key_source().as_ref() == Some(source) => return Ok(()),
+            KeySource::Passphrase { salt } => [Some(salt), None, None],
+            KeySource::Service { url, wrapped } => [None, Some(url), Some(wrapped)],
+        };
+        let mut settings: Vec<_> = [SALT, SERVICE, WRAPPED].into_iter().zip(values).collect();
+        // So that the document is never left without a key in it.
+        settings.sort_by_key(|(_, value)| value.is_none());
+        settings.into_iter().try_for_each(|(key, value)| {
+            self.document.edit(&[Segment::Key(key.into())], value.map(|text| json!(text)).as_ref())
+        })
+    }
+
+    /// Replaces each secret's ciphertext by what `change` makes of it.
+    pub fn map_secrets(&mut self, change: impl Fn(&str) -> Result<String>) -> Result<()> {
+        let config = self.document.root().get("config");
+        let mut waiting: Vec<_> =
+            config.map(|node| (vec![Segment::Key("config".into())], node)).into_iter().collect();
+        let mut edits = Vec::new();
+        while let Some((path, node)) = waiting.pop() {
+            let below = |segment| [&path[..], &[segment]].concat();
+            match (ciphertext(node).filter(|_| path.len() > 1), node.content()) {
+                (Some(text), _) => edits.push((
+                    below(Segment::Key("secure".into())),
+                    change(text).map_err(|error| error.at(&node.location))?,
+                )),
+                (_, Content::Map(entries)) => waiting.extend(
+                    entries
+                        .iter()
+                        .map(|(key, value)| (below(Segment::Key(key.key().into())), value)),
+                ),
+                (_, Content::List(items)) => waiting.extend(
+                    items
+                        .iter()
+                        .enumerate()
+                        .map(|(index, item)| (below(Segment::Index(index)), item)),
+                ),
+                _ => {}
+            }
+        }
+        edits.into_iter().try_for_each(|(path, text)| self.document.edit(&path, Some(&text.into())))
     }
 
     /// Each entry's full key, its key as written, and its value.

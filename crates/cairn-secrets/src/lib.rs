@@ -1,10 +1,10 @@
-//! Passphrase encryption as Pulumi does it: PBKDF2-SHA256 for the key, AES-256-GCM for each value.
+//! Encryption as Pulumi does it: AES-256-GCM for each value, and PBKDF2-SHA256 for a passphrase's key.
 
 use aws_lc_rs::aead::{AES_256_GCM, Aad, LessSafeKey, NONCE_LEN, Nonce, UnboundKey};
 use base64::Engine as _;
 use base64::engine::general_purpose::STANDARD as BASE64;
-use cairn_model::sealing::{Cipher, SealError};
-use secrecy::zeroize::Zeroizing;
+use cairn_model::sealing::{Cipher, KeySource, SealError};
+pub use secrecy::zeroize::Zeroizing;
 pub use secrecy::{ExposeSecret, SecretString};
 
 const ROUNDS: u32 = 1_000_000;
@@ -20,19 +20,27 @@ pub enum KeyError {
     MalformedSalt,
 }
 
-/// The key of one stack. Making one takes about a fifth of a second of CPU, on purpose.
-pub struct PassphraseKey {
+/// The key of one stack. One from a passphrase takes about a fifth of a second of CPU, on purpose.
+pub struct Key {
     key: LessSafeKey,
-    salt: String,
+    source: KeySource,
 }
 
-impl PassphraseKey {
+impl Key {
     /// A key with a new random salt.
     pub fn create(passphrase: &SecretString) -> Self {
         let salt: [u8; 8] = random();
-        let mut key = Self { key: derive(passphrase, &salt), salt: String::new() };
-        key.salt = format!("v1:{}:{}", BASE64.encode(salt), key.encrypt(PROBE));
-        key
+        let key = Self {
+            key: derive(passphrase, &salt),
+            source: KeySource::Passphrase { salt: String::new() },
+        };
+        let salt = format!("v1:{}:{}", BASE64.encode(salt), key.encrypt(PROBE));
+        Self { source: KeySource::Passphrase { salt }, ..key }
+    }
+
+    /// Nothing unless there are 32 bytes.
+    pub fn from_bytes(bytes: &[u8], source: KeySource) -> Option<Self> {
+        Some(Self { key: LessSafeKey::new(UnboundKey::new(&AES_256_GCM, bytes).ok()?), source })
     }
 
     /// The key for a salt text, as `encryptionsalt` in a stack file holds it.
@@ -40,15 +48,18 @@ impl PassphraseKey {
         let parts = salt.strip_prefix("v1:").and_then(|rest| rest.split_once(':'));
         let (bytes, probe) = parts.ok_or(KeyError::MalformedSalt)?;
         let bytes = BASE64.decode(bytes).map_err(|_| KeyError::MalformedSalt)?;
-        let key = Self { key: derive(passphrase, &bytes), salt: salt.to_owned() };
+        let key = Self {
+            key: derive(passphrase, &bytes),
+            source: KeySource::Passphrase { salt: salt.to_owned() },
+        };
         match key.decrypt(probe) {
             Ok(word) if word == PROBE => Ok(key),
             _ => Err(KeyError::IncorrectPassphrase),
         }
     }
 
-    pub fn salt(&self) -> &str {
-        &self.salt
+    pub fn source(&self) -> &KeySource {
+        &self.source
     }
 
     fn try_decrypt(&self, ciphertext: &str) -> Option<String> {
@@ -61,7 +72,7 @@ impl PassphraseKey {
     }
 }
 
-impl Cipher for PassphraseKey {
+impl Cipher for Key {
     fn encrypt(&self, plaintext: &str) -> String {
         let nonce: [u8; NONCE_LEN] = random();
         let mut bytes = plaintext.as_bytes().to_vec();
@@ -99,17 +110,14 @@ mod tests {
 
     #[test]
     fn opens_what_pulumi_wrote() {
-        let key = PassphraseKey::open(&"x".into(), SALT).unwrap();
+        let key = Key::open(&"x".into(), SALT).unwrap();
         assert_eq!(key.decrypt("v1:QePBnrYJoyByBH9F:dYZ7jDcn09L5856a6WxbwDA=").unwrap(), "v");
         assert!(key.decrypt("v1:QePBnrYJoyByBH9F:eYZ7jDcn09L5856a6WxbwDA=").is_err());
     }
 
     #[test]
     fn tells_a_wrong_passphrase_from_a_damaged_salt() {
-        assert!(matches!(
-            PassphraseKey::open(&"y".into(), SALT),
-            Err(KeyError::IncorrectPassphrase)
-        ));
-        assert!(matches!(PassphraseKey::open(&"x".into(), "v1:"), Err(KeyError::MalformedSalt)));
+        assert!(matches!(Key::open(&"y".into(), SALT), Err(KeyError::IncorrectPassphrase)));
+        assert!(matches!(Key::open(&"x".into(), "v1:"), Err(KeyError::MalformedSalt)));
     }
 }

@@ -1,10 +1,11 @@
 //! Choosing the store.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use cairn_model::Diagnostic;
 use cairn_project::Project;
-use cairn_state::{StackName, Store};
+use cairn_state::{Folder, StackName, Store};
 
 use crate::{Environment, Result};
 
@@ -13,7 +14,10 @@ const MIGRATE: &str = "to move a stack, run `pulumi stack export --show-secrets 
 
 #[derive(Clone)]
 pub struct Backend {
-    pub url: String,
+    /// As it was given, perhaps with a password.
+    pub(crate) url: String,
+    /// The same store from wherever it is named: an absolute URL without credentials.
+    pub place: String,
     pub store: Store,
 }
 
@@ -36,7 +40,23 @@ impl Backend {
                 Diagnostic::error("the backend's URL has no scheme")
                     .help("write a folder as file://PATH"),
             ),
-            _ => Some(Diagnostic::unsupported(format!("the {scheme}:// backend")).help(MIGRATE)),
+            _ => {
+                let bucket = cairn_cloud::open_bucket(
+                    url,
+                    &environment.variables,
+                    environment.store.lease / 2,
+                )?;
+                let place = cairn_cloud::shown_url(url);
+                let root = format!(
+                    "{}/.pulumi",
+                    place.split('?').next().unwrap_or_default().trim_end_matches('/')
+                );
+                return Ok(Self {
+                    url: url.to_owned(),
+                    place,
+                    store: Store::open(bucket, root, environment.store.clone())?,
+                });
+            }
         };
         if let Some(refusal) = refusal {
             return Err(refusal.into());
@@ -45,8 +65,19 @@ impl Backend {
             Ok(below) => environment.user_folder.join(below),
             Err(_) => folder.join(path),
         };
-        let root: std::path::PathBuf = path.join(".pulumi").components().collect();
-        Ok(Self { url: url.to_owned(), store: Store::local(&root)? })
+        let path: PathBuf = path.components().collect();
+        let root = path.join(".pulumi");
+        let store = Store::open(
+            Arc::new(Folder::new(&root)),
+            root.display().to_string(),
+            environment.store.clone(),
+        )?;
+        Ok(Self { url: url.to_owned(), place: format!("file://{}", path.display()), store })
+    }
+
+    /// The URL as it was given, without its credentials.
+    pub fn shown_url(&self) -> String {
+        cairn_cloud::shown_url(&self.url)
     }
 
     /// The URL that the environment, the project or the last login names, in that order.

@@ -20,6 +20,7 @@ pub struct Environment {
     /// The URL that stands in for the default registry.
     pub terraform_registry: Option<String>,
     pub backend_url: Option<String>,
+    pub store: cairn_state::StoreSettings,
     pub has_access_token: bool,
     /// Whether plugins on `PATH` are passed over.
     pub ignore_ambient_plugins: bool,

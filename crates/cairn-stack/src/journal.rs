@@ -6,14 +6,14 @@ use cairn_engine::{Journal, JournalError};
 use cairn_model::journal::{Change, Record};
 use cairn_model::sealing::{self, SealError};
 use cairn_model::{Diagnostic, MAX_DEPTH, Value};
-use cairn_secrets::PassphraseKey;
-use cairn_state::{JournalWriter, StackName, StackState, Unsaved};
+use cairn_secrets::Key;
+use cairn_state::{JournalWriter, Kept, Unsaved};
 use futures::future::BoxFuture;
 use futures::{FutureExt, TryFutureExt};
 
 pub(crate) struct SealingJournal {
     pub writer: JournalWriter,
-    pub key: Arc<PassphraseKey>,
+    pub key: Arc<Key>,
 }
 
 impl SealingJournal {
@@ -29,37 +29,20 @@ impl SealingJournal {
         Ok(record)
     }
 
-    pub(crate) async fn close(&self, name: &StackName) -> Result<(), Diagnostic> {
+    pub(crate) async fn close(&self) -> Result<(), Diagnostic> {
         let Err(unsaved) = self.writer.close().await else { return Ok(()) };
-        let Unsaved { error, only_in_memory } = *unsaved;
-        let outlook = match only_in_memory {
-            None => "every finished step is in the journal, which the next run picks up".into(),
-            Some(state) => rescue(name, &state),
+        let Unsaved { error, kept } = *unsaved;
+        let outlook = match kept {
+            Kept::InJournal => {
+                "every finished step is in the journal, which the next run picks up".into()
+            }
+            Kept::InFile(path) => format!(
+                "the last results are in a file, which `cairn state recover --merge --file {}` brings back",
+                path.display()
+            ),
+            Kept::Nowhere => "the next run lists the steps whose results were not saved".into(),
         };
         Err(Diagnostic::error(format!("the checkpoint was not written; {outlook}: {error}")))
-    }
-}
-
-/// Tries another place for results that the store would not take.
-fn rescue(name: &StackName, state: &StackState) -> String {
-    let file = format!(
-        "cairn-{}-{}-{}.json",
-        name.project(),
-        name.stack(),
-        jiff::Timestamp::now().as_nanosecond()
-    );
-    let saved = state.to_export().ok().and_then(|export| {
-        let paths = [std::env::temp_dir().join(&file), file.into()];
-        paths
-            .into_iter()
-            .find(|path| cairn_document::write_atomically(path, &export, 0o600).is_ok())
-    });
-    match saved {
-        Some(path) => format!(
-            "bring back the last results with `cairn stack import --file {}`",
-            path.display()
-        ),
-        None => "the next run lists the steps whose results were not saved".into(),
     }
 }
 

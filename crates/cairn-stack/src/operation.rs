@@ -11,12 +11,12 @@ use cairn_model::sealing::Cipher;
 use cairn_model::{Diagnostic, Snapshot};
 use cairn_project::{MissingValues, resolve_config};
 use cairn_provider::ProgramInfo;
-use cairn_secrets::PassphraseKey;
+use cairn_secrets::Key;
 use cairn_state::{HistoryEntry, LockedStack, ORGANIZATION, StackState};
 
 use crate::host::LocalHost;
 use crate::journal::SealingJournal;
-use crate::keys::{provider_for, salt_of};
+use crate::keys::{provider_for, source_of};
 use crate::program::Program;
 use crate::{Result, Stack};
 
@@ -53,8 +53,9 @@ pub struct Operation {
     request: Request,
     settings: Settings,
     sealed_config: serde_json::Map<String, serde_json::Value>,
+    history_limit: Option<usize>,
     /// The key for state that has none yet.
-    key: Option<Arc<PassphraseKey>>,
+    key: Option<Arc<Key>>,
     /// The state as a run without the lock sees it.
     state: Option<StackState>,
     locked: Option<LockedStack>,
@@ -66,7 +67,7 @@ impl Operation {
         let project = stack.project()?;
         let mut file = stack.file()?;
         let state = stack.store().read(stack.name())?;
-        salt_of(&state)?.map(|salt| stack.workspace.keys.open(salt)).transpose()?;
+        source_of(&state)?.map(|source| stack.workspace.keys.open(&source)).transpose()?;
         let mut key = stack.existing_key(&file)?;
         // Without the program, only providers read the configuration.
         let missing = if request.kind == Kind::Update || request.run_program {
@@ -90,7 +91,8 @@ impl Operation {
             preview: true,
             parallel: request.parallel,
         };
-        let shared_id_types = cairn_project::Settings::read(project)?.shared_ids;
+        let cairn_project::Settings { shared_ids: shared_id_types, history_limit, .. } =
+            cairn_project::Settings::read(project)?;
         let settings = Settings {
             program,
             seed: cairn_secrets::random(),
@@ -101,6 +103,7 @@ impl Operation {
         let state = Some(state).filter(|_| !request.applies);
         Ok(Self {
             sealed_config: file.sealed_config()?,
+            history_limit,
             stack,
             request,
             settings,
@@ -147,8 +150,8 @@ impl Operation {
             .take()
             .ok_or_else(|| Diagnostic::error("this operation was prepared only for a preview"))?;
         let (mut state, writer) = locked.begin(|state| -> Result<()> {
-            match salt_of(state)? {
-                Some(salt) => key = keys.open(salt)?,
+            match source_of(state)? {
+                Some(source) => key = keys.open(&source)?,
                 None => state.secrets_provider = provider_for(&key),
             }
             Ok(())
@@ -156,19 +159,23 @@ impl Operation {
         let journal = Arc::new(SealingJournal { writer, key });
         self.settings.program.preview = false;
         let summary = match keys.unseal(&mut state) {
-            Ok(()) => Ok(self.run(state.snapshot, journal.clone(), reporter, interrupt).await),
+            Ok(_) => Ok(self.run(state.snapshot, journal.clone(), reporter, interrupt).await),
             Err(error) => Err(error),
         };
-        let closed = journal.close(self.stack.name()).await;
+        let closed = journal.close().await;
+        let record = |entry| {
+            locked.add_history(entry)?;
+            self.history_limit.map(|limit| locked.purge_history(limit)).transpose()
+        };
         let mut summary = summary?;
         if let Err(error) = closed {
             summary.ending = Ending::Failed;
             reporter.send(Event::Diagnostic(error));
-        } else if let Err(error) = locked.add_history(&self.history(started, &summary))
+        } else if let Err(error) = record(self.history(started, &summary))
             && summary.ending == Ending::Succeeded
         {
             reporter.send(Event::Diagnostic(Diagnostic::warning(format!(
-                "the state is saved, but its history entry is not: {error}"
+                "the state is saved, but its history is not up to date: {error}"
             ))));
         }
         Ok(summary)
@@ -266,24 +273,21 @@ impl Operation {
     }
 
     fn history(&self, started: jiff::Timestamp, summary: &Summary) -> HistoryEntry {
+        let kind = match self.request.kind {
+            Kind::Update => "update",
+            Kind::Refresh => "refresh",
+            Kind::Destroy => "destroy",
+            Kind::Import => "resource-import",
+        };
         HistoryEntry {
-            kind: match self.request.kind {
-                Kind::Update => "update",
-                Kind::Refresh => "refresh",
-                Kind::Destroy => "destroy",
-                Kind::Import => "resource-import",
-            },
             start_time: started.as_second(),
-            end_time: jiff::Timestamp::now().as_second(),
-            message: self.request.message.clone(),
-            environment: self.request.metadata.clone(),
-            config: self.sealed_config.clone(),
-            result: if summary.ending == Ending::Succeeded { "succeeded" } else { "failed" },
-            resource_changes: summary
-                .counts
-                .iter()
-                .map(|(op, count)| (op.name(), *count))
-                .collect(),
+            environment: Some(self.request.metadata.clone()),
+            config: Some(self.sealed_config.clone()),
+            result: if summary.ending == Ending::Succeeded { "succeeded" } else { "failed" }.into(),
+            resource_changes: Some(
+                summary.counts.iter().map(|(op, count)| (op.name().into(), *count)).collect(),
+            ),
+            ..HistoryEntry::now(kind, &self.request.message)
         }
     }
 }

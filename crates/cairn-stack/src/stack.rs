@@ -4,14 +4,14 @@ use std::convert::Infallible;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use cairn_model::sealing::{self, Cipher};
+use cairn_model::sealing::{self, Cipher, KeySource};
 use cairn_model::{Config, Diagnostic, PropertyMap, Value};
 use cairn_project::{MissingValues, Project, StackFile, resolve_config};
-use cairn_secrets::PassphraseKey;
+use cairn_secrets::Key;
 use cairn_state::{StackName, StackState, Store};
 
-use crate::keys::salt_of;
-use crate::{Result, Workspace};
+use crate::keys::source_of;
+use crate::{Purpose, Result, Workspace};
 
 /// The form in which secrets are wanted.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -68,28 +68,38 @@ impl Stack {
     }
 
     /// The key of the stack file's secrets, if there is one yet.
-    pub(crate) fn existing_key(&self, file: &StackFile) -> Result<Option<Arc<PassphraseKey>>> {
-        let salt = match file.salt() {
-            Some(salt) => Some(salt.to_owned()),
-            None => salt_of(&self.store().read(&self.name)?)?.map(str::to_owned),
+    pub(crate) fn existing_key(&self, file: &StackFile) -> Result<Option<Arc<Key>>> {
+        let source = match file.key_source() {
+            Some(source) => Some(source),
+            None => source_of(&self.store().read(&self.name)?)?,
         };
-        if salt.is_none() && file.has_secrets() {
+        if source.is_none() && file.has_secrets() {
             let error = Diagnostic::error(format!(
-                "{} has secrets but no `encryptionsalt`",
+                "{} has secrets but no `encryptionsalt` or `encryptedkey`",
                 file.path().display()
             ));
             return Err(error.help("restore it, or remove the secrets and set them again with `cairn config set --secret`").into());
         }
-        Ok(salt.map(|salt| self.workspace.keys.open(&salt)).transpose()?)
+        let is_named = |source: &KeySource| matches!(source, KeySource::Service { url, .. } if file.key_service() == Some(url));
+        if file.key_service().is_some() && !source.as_ref().is_none_or(is_named) {
+            let error = Diagnostic::error(format!(
+                "{} names another secrets provider than the state has",
+                file.path().display()
+            ));
+            return Err(error
+                .help("undo that edit, and run `cairn stack change-secrets-provider URL`")
+                .into());
+        }
+        Ok(source.map(|source| self.workspace.keys.open(&source)).transpose()?)
     }
 
     /// The key of the stack file's secrets. A new one is noted in `file`, for the caller to save.
-    pub fn key(&self, file: &mut StackFile) -> Result<Arc<PassphraseKey>> {
+    pub fn key(&self, file: &mut StackFile) -> Result<Arc<Key>> {
         let key = match self.existing_key(file)? {
             Some(key) => key,
-            None => self.workspace.keys.create()?,
+            None => self.workspace.keys.create(file.key_service(), Purpose::Protect)?,
         };
-        file.set_salt(key.salt())?;
+        file.set_key_source(key.source())?;
         Ok(key)
     }
 
@@ -129,9 +139,10 @@ impl Stack {
         Ok(outputs)
     }
 
-    /// The state in Pulumi's export format.
-    pub fn export(&self, secrets: Secrets) -> Result<Vec<u8>> {
-        let mut state = self.state(secrets)?;
+    /// The state, or a version from the history, in Pulumi's export format.
+    pub fn export(&self, version: Option<u64>, secrets: Secrets) -> Result<Vec<u8>> {
+        let mut state =
+            version.map_or_else(|| self.state(secrets), |number| self.state_at(number, secrets))?;
         let Ok(()) = state.snapshot.try_map_values(Value::contains_secrets, |value| {
             sealing::reveal(value);
             Ok::<_, Infallible>(())

@@ -8,7 +8,7 @@ use cairn_project::Project;
 use cairn_state::{StackName, StoreError};
 
 use crate::keys::Keys;
-use crate::{Backend, Environment, Result, Secrets, Stack};
+use crate::{Backend, Environment, Purpose, Result, Secrets, Stack};
 
 #[derive(Clone)]
 pub struct Workspace {
@@ -23,7 +23,7 @@ impl Workspace {
         let project = Project::find(&environment.current_folder)?;
         Ok(Self {
             backend: Backend::current(&environment, project.as_ref())?,
-            keys: Keys::new(environment.passphrases.clone()),
+            keys: Keys::new(&environment),
             project: project.map(Arc::new),
             environment,
         })
@@ -76,22 +76,39 @@ impl Workspace {
         Ok(Stack::new(self.clone(), name.clone(), config_file))
     }
 
-    /// With `protect`, the stack gets its key now rather than when it first needs one.
-    pub fn create(&self, name: &StackName, protect: bool) -> Result<Stack> {
+    /// With `protect`, or the URL of a key service, the stack gets its key now rather than when it
+    /// first needs one.
+    pub fn create(&self, name: &StackName, protect: bool, service: Option<&str>) -> Result<Stack> {
         let stack = Stack::new(self.clone(), name.clone(), None);
         if self.backend.store.contains(name)? {
             return Err(StoreError::Exists(name.stack().into()).into());
         }
         let mut file = stack.project().ok().map(|_| stack.file()).transpose()?;
         let key = match &file {
-            Some(file) if protect && file.salt().is_none() && !file.has_secrets() => {
-                Some(self.keys.create()?)
+            Some(file)
+                if service.is_some() && file.key_service() != service && file.has_secrets() =>
+            {
+                let error = Diagnostic::error(format!(
+                    "{} has secrets under another key",
+                    file.path().display()
+                ));
+                return Err(error.help("create the stack without --secrets-provider, then run `cairn stack change-secrets-provider`").into());
             }
+            Some(file)
+                if service.is_some()
+                    && (file.key_service() != service || file.key_source().is_none()) =>
+            {
+                Some(self.keys.create(service, Purpose::Protect)?)
+            }
+            Some(file) if protect && file.key_source().is_none() && !file.has_secrets() => {
+                Some(self.keys.create(file.key_service(), Purpose::Protect)?)
+            }
+            None if service.is_some() => return stack.project().map(|_| stack.clone()),
             _ => None,
         };
         self.backend.store.create(name)?;
         if let (Some(file), Some(key)) = (&mut file, key) {
-            file.set_salt(key.salt())?;
+            file.set_key_source(key.source())?;
             file.save()?;
         }
         Ok(stack)
@@ -114,7 +131,7 @@ impl Workspace {
         }
         locked.remove()?;
         if let Some(path) = stack.file_path().ok().filter(|path| !keep_config && path.exists()) {
-            fs_err::remove_file(path).map_err(StoreError::Io)?;
+            fs_err::remove_file(path).map_err(StoreError::from)?;
         }
         if self.selected()?.as_ref() == Some(stack.name()) {
             self.select(None)?;

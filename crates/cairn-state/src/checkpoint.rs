@@ -1,6 +1,5 @@
 //! Pulumi's checkpoint and export formats.
 
-use std::path::Path;
 use std::sync::Arc;
 
 use cairn_model::{
@@ -11,10 +10,13 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 use sha2::{Digest, Sha256};
 
-use crate::StackName;
+use crate::compression::unpack;
 
 /// Says that a journal extends this checkpoint. Pulumi refuses a feature that it does not know.
-const JOURNAL_FEATURE: &str = "cairnJournal";
+pub(crate) const JOURNAL_FEATURE: &str = "cairnJournal";
+
+/// In the manifest, for listings. Pulumi drops it when it writes, so it is never stale.
+pub(crate) const RESOURCE_COUNT: &str = "cairnResources";
 
 type Uses = fn(&ResourceState) -> bool;
 
@@ -83,16 +85,13 @@ struct Deployment {
 
 impl StackState {
     /// The state, and whether it is marked as having a journal.
-    pub(crate) fn from_checkpoint(path: &Path, bytes: &[u8]) -> Result<(Self, bool), Diagnostic> {
-        let restore = format!(
-            "restore it from {}.bak or from the stack's history folder, or replace it with `cairn stack import`",
-            path.display()
-        );
+    pub(crate) fn from_checkpoint(place: &str, bytes: &[u8]) -> Result<(Self, bool), Diagnostic> {
         let damaged = |cause: String| {
-            Diagnostic::error(format!("the checkpoint {} is damaged: {cause}", path.display()))
-                .help(&restore)
+            Diagnostic::error(format!("the checkpoint {place} is damaged: {cause}"))
+                .help("find a version with `cairn stack history` and bring it back with `cairn stack restore`, or run `cairn stack import`")
         };
-        let file: Versioned = parse(bytes).map_err(damaged)?;
+        let bytes = unpack(bytes).map_err(|error| damaged(error.to_string()))?;
+        let file: Versioned = parse(&bytes).map_err(damaged)?;
         file.check_version()?;
         let checkpoint = file.checkpoint.ok_or_else(|| damaged("it has no `checkpoint`".into()))?;
         let mut state = Self::from(checkpoint.latest.unwrap_or_default());
@@ -116,14 +115,12 @@ impl StackState {
         Ok(deployment.into())
     }
 
-    pub(crate) fn to_checkpoint(
-        &self,
-        name: &StackName,
-        marked: bool,
-    ) -> Result<Vec<u8>, Diagnostic> {
+    pub(crate) fn to_checkpoint(&self, name: &str, marked: bool) -> Result<Vec<u8>, Diagnostic> {
+        let mut latest = self.deployment();
+        latest.manifest.insert(RESOURCE_COUNT.into(), self.snapshot.resources.len().into());
         let checkpoint = Checkpoint {
             stack: name.to_string(),
-            latest: Some(self.deployment()).filter(|_| !self.manifest.is_empty()),
+            latest: Some(latest).filter(|_| !self.manifest.is_empty()),
             unknown_fields: self.unknown_fields[1].clone(),
         };
         let mut features = self.features();
@@ -179,7 +176,8 @@ impl StackState {
 }
 
 impl From<Deployment> for StackState {
-    fn from(deployment: Deployment) -> Self {
+    fn from(mut deployment: Deployment) -> Self {
+        deployment.manifest.shift_remove(RESOURCE_COUNT);
         Self {
             snapshot: Snapshot {
                 resources: deployment.resources.unwrap_or_default(),

@@ -1,9 +1,13 @@
 //! Names of stacks, and where each of a stack's files lies.
 
 use std::fmt;
-use std::path::{Path, PathBuf};
 
 use cairn_model::Diagnostic;
+
+use crate::Compression;
+
+pub(crate) const STACKS: &str = "stacks";
+pub(crate) const LOCKS: &str = "locks";
 
 /// The one organization of a self-managed store.
 pub const ORGANIZATION: &str = "organization";
@@ -43,6 +47,14 @@ impl StackName {
             .then(|| Self { project: project.into(), stack: stack.into() })
     }
 
+    /// The stack whose checkpoint `key` is. In the legacy layout, `flat_project` stands in for its project.
+    pub(crate) fn of_checkpoint(key: &str, flat_project: Option<&str>) -> Option<Self> {
+        let path = Compression::of(key)?.1.strip_prefix(STACKS)?.strip_prefix('/')?;
+        let (project, stack) =
+            flat_project.map_or_else(|| path.split_once('/'), |project| Some((project, path)))?;
+        Self::new(project, stack)
+    }
+
     pub fn project(&self) -> &str {
         &self.project
     }
@@ -60,29 +72,43 @@ impl fmt::Display for StackName {
 
 #[derive(Clone)]
 pub(crate) struct Paths {
-    pub checkpoint: PathBuf,
-    pub backup: PathBuf,
-    pub history: PathBuf,
-    pub locks: PathBuf,
-    pub journal: PathBuf,
-    /// Locked through the kernel by the Cairn process that holds the stack.
-    pub guard: PathBuf,
+    /// What a checkpoint calls the stack.
+    pub stored_name: String,
+    /// The checkpoint's key without its ending.
+    pub stem: String,
+    pub tags: String,
+    pub history: String,
+    /// Only Pulumi writes here.
+    pub backups: String,
+    pub locks: String,
+    pub journals: String,
+    pub lease: String,
     /// Space set aside for the results of running steps, should the disk fill up.
-    pub reserve: PathBuf,
+    pub reserve: String,
 }
 
 impl Paths {
-    pub(crate) fn new(root: &Path, name: &StackName) -> Self {
+    pub(crate) fn new(name: &StackName, is_flat: bool) -> Self {
         let StackName { project, stack } = name;
-        let own = |extension| root.join(format!("journals/{project}/{stack}.{extension}"));
+        let (path, stored_name) = if is_flat {
+            (stack.clone(), stack.clone())
+        } else {
+            (format!("{project}/{stack}"), name.to_string())
+        };
         Self {
-            checkpoint: root.join(format!("stacks/{project}/{stack}.json")),
-            backup: root.join(format!("stacks/{project}/{stack}.json.bak")),
-            history: root.join(format!("history/{project}/{stack}")),
-            locks: root.join(format!("locks/{name}")),
-            journal: own("journal"),
-            guard: own("guard"),
-            reserve: own("reserve"),
+            stem: format!("{STACKS}/{path}"),
+            tags: format!("{STACKS}/{path}.pulumi-tags"),
+            history: format!("history/{path}"),
+            backups: format!("backups/{path}"),
+            locks: format!("{LOCKS}/{stored_name}"),
+            journals: format!("journals/{path}"),
+            lease: format!("leases/{path}.json"),
+            reserve: format!("leases/{path}.reserve"),
+            stored_name,
         }
+    }
+
+    pub(crate) fn checkpoint(&self, compression: Compression) -> String {
+        format!("{}{}", self.stem, compression.ending())
     }
 }

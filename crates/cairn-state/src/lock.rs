@@ -1,110 +1,110 @@
-//! A stack's lock: a file that Pulumi understands, and a kernel lock that tells Cairn whether the
-//! holder still lives.
+//! A stack's lock: a lease against other runs of Cairn, and a file that keeps Pulumi out.
 
-use std::path::PathBuf;
 use std::sync::Arc;
-
-use serde::{Deserialize, Serialize};
+use std::time::{Duration, Instant};
 
 use crate::checkpoint::to_json;
+use crate::holder::Holder;
 use crate::layout::Paths;
-use crate::{Disk, DiskFile, Result, StoreError};
+use crate::lease::Lease;
+use crate::reliable::{Reliable, sleep_about};
+use crate::{Result, Store, StoreError, StoreSettings};
 
-const WAIT: &str = "wait for that run to end";
-const WAIT_OR_CANCEL: &str = "wait for that run to end; if it is dead, run `cairn cancel`";
+const POLL: Duration = Duration::from_secs(1);
 
-#[derive(Default, Serialize, Deserialize)]
-#[serde(default)]
-struct Holder {
-    pid: u32,
-    username: String,
-    hostname: String,
-    timestamp: String,
-    /// Whether the holder keeps the guard file locked for as long as it lives.
-    cairn: bool,
+pub(crate) struct Wait<'a> {
+    /// Nobody is waited for.
+    pub is_forced: bool,
+    settings: &'a StoreSettings,
+    began: Instant,
+    announced: String,
+}
+
+impl Wait<'_> {
+    pub(crate) fn is_over(&self) -> bool {
+        self.began.elapsed() >= self.settings.lock_timeout
+    }
+
+    pub(crate) fn announce(&mut self, holders: String) {
+        if self.announced != holders {
+            (self.settings.on_wait)(&holders);
+            self.announced = holders;
+        }
+    }
 }
 
 pub(crate) struct Lock {
-    disk: Arc<dyn Disk>,
-    file: PathBuf,
-    _guard: Box<dyn DiskFile>,
+    bucket: Arc<Reliable>,
+    file: String,
+    /// Nothing for a plain lock, which only `cancel` ends.
+    pub lease: Option<Lease>,
 }
 
 impl Drop for Lock {
     fn drop(&mut self) {
-        // A file that stays is taken over by the next run.
-        self.disk.remove(&self.file).ok();
+        self.bucket.delete(std::slice::from_ref(&self.file)).ok();
     }
 }
 
-pub fn user_name() -> String {
-    let id = nix::unistd::getuid();
-    nix::unistd::User::from_uid(id).ok().flatten().map_or_else(|| id.to_string(), |user| user.name)
-}
-
-pub(crate) fn acquire(disk: &Arc<dyn Disk>, paths: &Paths) -> Result<Lock> {
-    let guard = guard(disk, paths)?;
-    let own = Holder {
-        pid: std::process::id(),
-        username: user_name(),
-        hostname: nix::unistd::gethostname().unwrap_or_default().to_string_lossy().into_owned(),
-        timestamp: jiff::Timestamp::now().to_string(),
-        cairn: true,
-    };
-    // Written beside the guard and moved, because any other file in the folder would count as a lock.
-    let draft = paths.guard.with_added_extension("json");
-    let file = paths.locks.join(format!("{}.json", uuid::Uuid::new_v4()));
-    disk.put(&draft, &to_json(&own)?, true)?;
-    disk.ensure_folder(&paths.locks)?;
-    disk.rename(&draft, &file)?;
-    let lock = Lock { disk: disk.clone(), file, _guard: guard };
-
-    let mut rivals = Vec::new();
-    for (file, holder) in holders(disk.as_ref(), paths)? {
-        match holder {
-            _ if file == lock.file => {}
-            Holder { cairn: true, hostname, .. } if hostname == own.hostname => {
-                disk.remove(&file)?
+impl Lock {
+    pub(crate) fn acquire(store: &Store, paths: &Paths, is_forced: bool) -> Result<Self> {
+        let settings = &store.settings;
+        let mut wait =
+            Wait { is_forced, settings, began: Instant::now(), announced: String::new() };
+        loop {
+            let lease = (!settings.plain_lock)
+                .then(|| Lease::acquire(store, &paths.lease, &mut wait))
+                .transpose()?;
+            let file = format!("{}/{}.json", paths.locks, uuid::Uuid::new_v4());
+            let lock = Self { bucket: store.bucket.clone(), file, lease };
+            lock.bucket
+                .overwrite(&lock.file, &to_json(&Holder::this_process(lock.lease.is_some()))?)?;
+            let rivals = lock.rivals(paths, is_forced)?;
+            if rivals.is_empty() {
+                return Ok(lock);
             }
-            holder => rivals.push((file, holder)),
+            drop(lock);
+            let holders = rivals.join(", and by ");
+            if wait.is_over() {
+                return Err(StoreError::Locked {
+                    holders,
+                    help: "wait for that run to end, as --lock-timeout does; if it is dead, run `cairn cancel`",
+                });
+            }
+            wait.announce(holders);
+            sleep_about(POLL);
         }
     }
-    if rivals.is_empty() { Ok(lock) } else { Err(locked(&rivals, WAIT_OR_CANCEL)) }
-}
 
-pub(crate) fn break_all(disk: &Arc<dyn Disk>, paths: &Paths) -> Result<()> {
-    let _guard = guard(disk, paths)?;
-    Ok(files(disk.as_ref(), paths)?.iter().try_for_each(|file| disk.remove(file))?)
-}
+    /// Removes the files of leases that have ended, and describes the others.
+    fn rivals(&self, paths: &Paths, is_forced: bool) -> Result<Vec<String>> {
+        let (mut rivals, mut ended) = (Vec::new(), Vec::new());
+        for file in self.bucket.keys(&paths.locks)?.into_iter().filter(|file| *file != self.file) {
+            let Some(blob) = self.bucket.get(&file)? else { continue };
+            let holder: Holder = serde_json::from_slice(&blob.bytes).unwrap_or_default();
+            if is_forced || (holder.leased && self.lease.is_some()) {
+                ended.push(file);
+            } else {
+                rivals.push(format!("{holder}, in .pulumi/{file}"));
+            }
+        }
+        if !ended.is_empty() {
+            // Or one of them might be our successor's.
+            self.confirm()?;
+            self.bucket.delete(&ended)?;
+        }
+        Ok(rivals)
+    }
 
-fn guard(disk: &Arc<dyn Disk>, paths: &Paths) -> Result<Box<dyn DiskFile>> {
-    let mut guard = disk.open_below(&paths.guard)?;
-    if guard.try_lock()? { Ok(guard) } else { Err(locked(&holders(disk.as_ref(), paths)?, WAIT)) }
-}
-
-pub(crate) fn files(disk: &dyn Disk, paths: &Paths) -> Result<Vec<PathBuf>> {
-    let names = disk.list(&paths.locks)?.into_iter().filter(|name| !name.ends_with(".attrs"));
-    Ok(names.map(|name| paths.locks.join(name)).collect())
-}
-
-fn holders(disk: &dyn Disk, paths: &Paths) -> Result<Vec<(PathBuf, Holder)>> {
-    let mut holders = Vec::new();
-    for file in files(disk, paths)? {
-        if let Some(bytes) = disk.read(&file)? {
-            holders.push((file, serde_json::from_slice(&bytes).unwrap_or_default()));
+    pub(crate) fn confirm(&self) -> Result<()> {
+        match &self.lease {
+            Some(lease) => lease.confirm(),
+            None if self.bucket.exists(&self.file)? => Ok(()),
+            None => Err(StoreError::LockLost),
         }
     }
-    Ok(holders)
-}
 
-fn locked(holders: &[(PathBuf, Holder)], help: &'static str) -> StoreError {
-    let describe = |(file, holder): &(PathBuf, Holder)| {
-        let Holder { pid, username, hostname, timestamp, .. } = holder;
-        format!("{username}@{hostname} (pid {pid}) since {timestamp}, in {}", file.display())
-    };
-    let holders = match holders {
-        [] => "another run of Cairn".into(),
-        _ => holders.iter().map(describe).collect::<Vec<_>>().join(", and by "),
-    };
-    StoreError::Locked { holders, help }
+    pub(crate) fn check(&self) -> Result<()> {
+        self.lease.as_ref().map_or(Ok(()), Lease::check)
+    }
 }

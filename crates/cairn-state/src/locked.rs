@@ -1,15 +1,26 @@
-//! What the holder of a stack's lock may do.
+//! What the holder of a stack's lock may do to its checkpoint.
+//!
+//! Each write names the version that it replaces, and the lock is confirmed between reading that
+//! version and writing. A takeover changes the version. So a holder that was frozen at any point
+//! cannot write once it wakes.
 
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 use cairn_model::{Diagnostic, verify};
 
 use crate::checkpoint::hash;
-use crate::disk::folder_of;
-use crate::journal_file::Line;
+use crate::journal::{Journal, Line, Segments};
 use crate::layout::Paths;
+use crate::lease::Lease;
 use crate::lock::Lock;
-use crate::{Disk, DiskFile, JournalWriter, Result, StackName, StackState, Store, StoreError};
+use crate::reliable::Reliable;
+use crate::store::Stored;
+use crate::{
+    Expect, HistoryEntry, JournalWriter, Result, StackName, StackState, Store, StoreError, guard,
+};
+
+/// Each further attempt follows a write by a holder that has been fenced since.
+const ATTEMPTS: usize = 10;
 
 /// The lock is held until every clone is dropped.
 #[derive(Clone)]
@@ -17,57 +28,101 @@ pub struct LockedStack {
     pub(crate) store: Store,
     pub(crate) name: StackName,
     pub(crate) paths: Paths,
-    _lock: Arc<Lock>,
-}
-
-/// A journal that is open for appending.
-pub(crate) struct OpenJournal {
-    pub file: Box<dyn DiskFile>,
-    pub length: u64,
-    /// The hash of the checkpoint that it extends.
-    pub checkpoint: String,
-}
-
-impl OpenJournal {
-    /// Writes over whatever a failed append left.
-    pub(crate) fn append(&mut self, line: &Line) -> std::io::Result<()> {
-        let bytes = line.encode()?;
-        self.file.write_from(self.length, &bytes)?;
-        self.file.sync()?;
-        self.length += bytes.len() as u64;
-        Ok(())
-    }
+    pub(crate) lock: Arc<Lock>,
+    /// The checkpoint, while it is known to be valid and to have no journal.
+    settled: Arc<Mutex<Option<(StackState, Stored)>>>,
 }
 
 impl LockedStack {
-    pub(crate) fn new(store: Store, name: StackName, lock: Lock) -> Self {
-        Self { paths: store.paths(&name), store, name, _lock: Arc::new(lock) }
+    pub(crate) fn acquire(store: &Store, name: &StackName, is_forced: bool) -> Result<Self> {
+        if !store.contains(name)? {
+            return Err(StoreError::NotFound(name.stack().into()));
+        }
+        let paths = store.paths(name);
+        let lock = Arc::new(Lock::acquire(store, &paths, is_forced)?);
+        let locked =
+            Self { store: store.clone(), name: name.clone(), paths, lock, settled: Arc::default() };
+        if is_forced || locked.needs_fence() {
+            match locked.settle() {
+                // The lock may be wanted in order to mend just that.
+                Ok(_) | Err(StoreError::NeedsRecovery(_) | StoreError::Invalid(_)) => {}
+                Err(error) => return Err(error),
+            }
+        }
+        Ok(locked)
     }
 
-    pub(crate) fn disk(&self) -> &Arc<dyn Disk> {
-        &self.store.disk
+    pub(crate) fn bucket(&self) -> &Reliable {
+        &self.store.bucket
+    }
+
+    fn needs_fence(&self) -> bool {
+        self.lock.lease.as_ref().is_some_and(Lease::needs_fence)
     }
 
     /// The valid state, after folding in the journal of an interrupted run.
     pub fn load(&self) -> Result<StackState> {
-        self.load_with_hash().map(|(state, _)| state)
+        let (state, _) = self.settle()?;
+        self.store.require_project(&self.name, &state).map(|()| state)
     }
 
-    fn load_with_hash(&self) -> Result<(StackState, String)> {
-        let found = self.store.find(&self.name)?;
-        let mut state = found.current()?;
+    pub(crate) fn settle(&self) -> Result<(StackState, Stored)> {
+        for _ in 0..ATTEMPTS {
+            if let Some(settled) = guard(&self.settled).clone() {
+                return Ok(settled);
+            }
+            match self.try_to_settle() {
+                Err(StoreError::Changed) => {}
+                other => other?,
+            }
+        }
+        Err(StoreError::Changed)
+    }
+
+    fn try_to_settle(&self) -> Result<()> {
+        let mut found = self.store.find(&self.name)?;
+        self.seal(&mut found.journals)?;
+        let state = found.current()?;
         state.verify()?;
-        if let Some(journal) = found.extension()? {
-            let file = self.disk().open(&self.paths.journal)?;
-            let mut journal =
-                OpenJournal { file, length: journal.length, checkpoint: found.hash.clone() };
-            let hash = self.fold(&mut journal, &mut state)?;
-            return Ok((state, hash));
+        if let Some(position) = found.extension()? {
+            let mut journal = found.journals.swap_remove(position);
+            self.remove_journals(&found.journals)?;
+            self.fold(&mut journal.segments, &found.stored, state)?;
+            let entry = HistoryEntry {
+                result: "failed".into(),
+                ..HistoryEntry::now("update", "the steps of a run that was cut short")
+            };
+            return self.add_history(entry).map(drop);
         }
-        if found.journal.is_some() {
-            self.remove_journal()?;
+        // One that is folded goes while the checkpoint still proves it. One that is empty goes once
+        // its run can no longer mark the checkpoint.
+        let (empty, folded): (Vec<_>, Vec<_>) = found
+            .journals
+            .into_iter()
+            .partition(|journal| journal.is_begun && journal.folds.is_empty());
+        self.remove_journals(&folded)?;
+        if self.needs_fence() || !empty.is_empty() {
+            self.write(&found.stored, state)?;
+            return self.remove_journals(&empty);
         }
-        Ok((state, found.hash))
+        *guard(&self.settled) = Some((state, found.stored));
+        Ok(())
+    }
+
+    /// Fails with [`StoreError::Changed`] if one of them turns out to be longer.
+    pub(crate) fn seal(&self, journals: &mut [Journal]) -> Result<()> {
+        for journal in journals.iter_mut().filter(|journal| journal.is_begun) {
+            // Or it might be our successor's.
+            self.lock.confirm()?;
+            if journal.segments.seal(self.bucket())? {
+                return Err(StoreError::Changed);
+            }
+        }
+        Ok(())
+    }
+
+    pub(crate) fn remove_journals(&self, journals: &[Journal]) -> Result<()> {
+        Ok(journals.iter().try_for_each(|journal| journal.segments.remove(self.bucket()))?)
     }
 
     /// The state, and a journal that extends it once `prepare` has had its say. Nothing is written
@@ -76,105 +131,76 @@ impl LockedStack {
         &self,
         prepare: impl FnOnce(&mut StackState) -> std::result::Result<(), E>,
     ) -> std::result::Result<(StackState, JournalWriter), E> {
-        let (mut state, hash) = self.load_with_hash()?;
+        let mut state = self.load()?;
         prepare(&mut state)?;
-        Ok((state.clone(), JournalWriter::start(self.clone(), state, hash)?))
+        Ok((state.clone(), JournalWriter::start(self.clone(), state)?))
     }
 
-    /// Starts the journal, then marks the checkpoint so that Pulumi will not run without it.
-    pub(crate) fn mark(&self, base: &StackState, expected_hash: &str) -> Result<OpenJournal> {
-        let mut base = base.clone();
-        base.touch();
-        let marked = base.to_checkpoint(&self.name, true)?;
-        let checkpoint = hash(&marked);
-        let before = self.store.read_checkpoint(&self.name)?;
-        if hash(&before) != expected_hash {
-            let error =
-                Diagnostic::error("the checkpoint was changed from outside during this run");
-            return Err(error.help("nothing was deployed; run the command again").into());
+    /// Starts a journal, then marks the checkpoint so that Pulumi will not run without it.
+    pub(crate) fn mark(&self, base: &StackState) -> Result<(Segments, Stored)> {
+        let (_, before) = self.settle()?;
+        let (mut segments, marked) =
+            (Segments::new(&self.paths), self.encode(&before, &mut base.clone(), true)?);
+        self.lock.confirm()?;
+        if self.bucket().is_local() {
+            self.back_up(&before)?;
         }
-        self.disk().put(&self.paths.backup, &before, false)?;
-        let mut journal = OpenJournal {
-            file: self.disk().open_below(&self.paths.journal)?,
-            length: 0,
-            checkpoint,
-        };
-        journal.append(&Line::header(journal.checkpoint.clone(), base.secrets_provider))?;
-        self.disk().sync_folder(folder_of(&self.paths.journal))?;
-        self.disk().replace(&self.paths.checkpoint, &marked)?;
-        Ok(journal)
+        segments.append(
+            self.bucket(),
+            &Line::header(marked.hash.clone(), base.secrets_provider.clone()),
+        )?;
+        Ok((segments, self.put(marked)?))
     }
 
-    /// Makes `state` the checkpoint in the journal's place, and returns its hash.
-    pub(crate) fn fold(&self, journal: &mut OpenJournal, state: &mut StackState) -> Result<String> {
+    /// Makes `state` the checkpoint in the place of `marked` and its journal.
+    pub(crate) fn fold(
+        &self,
+        segments: &mut Segments,
+        marked: &Stored,
+        mut state: StackState,
+    ) -> Result<()> {
         state.verify()?;
-        if hash(&self.store.read_checkpoint(&self.name)?) != journal.checkpoint {
-            let cause = "the checkpoint was changed from outside during this run";
-            return Err(StoreError::NeedsRecovery(cause.into()));
-        }
-        state.touch();
-        let bytes = state.to_checkpoint(&self.name, false)?;
-        let folded = hash(&bytes);
-        journal.append(&Line::Fold(folded.clone()))?;
-        self.disk().replace(&self.paths.checkpoint, &bytes)?;
-        self.remove_journal()?;
-        Ok(folded)
-    }
-
-    fn remove_journal(&self) -> Result<()> {
-        self.disk().remove(&self.paths.reserve)?;
-        self.disk().remove(&self.paths.journal)?;
-        Ok(self.disk().sync_folder(folder_of(&self.paths.journal))?)
-    }
-
-    /// Replaces the state, even a damaged one. The old checkpoint and its journal are kept aside.
-    pub fn replace(&self, mut state: StackState) -> Result<()> {
-        state.verify()?;
-        state.touch();
-        let bytes = state.to_checkpoint(&self.name, false)?;
-        self.back_up()?;
-        self.disk().replace(&self.paths.checkpoint, &bytes)?;
-        self.set_journal_aside()
-    }
-
-    /// Removes the stack and its history. The last checkpoint stays as the backup.
-    pub fn remove(self) -> Result<()> {
-        self.back_up()?;
-        self.disk().remove(&self.paths.checkpoint)?;
-        self.disk().sync_folder(folder_of(&self.paths.checkpoint))?;
-        self.set_journal_aside()?;
-        for file in self.disk().list(&self.paths.history)? {
-            self.disk().remove(&self.paths.history.join(file))?;
-        }
+        let folded = self.encode(marked, &mut state, false)?;
+        self.lock.confirm()?;
+        segments.append(self.bucket(), &Line::Fold(folded.hash.clone()))?;
+        let folded = self.put(folded)?;
+        segments.remove(self.bucket())?;
+        *guard(&self.settled) = Some((state, folded));
         Ok(())
     }
 
-    fn back_up(&self) -> Result<()> {
-        // A damaged checkpoint must not take the place of the last good backup.
-        let path = match self.load() {
-            Ok(_) => self.paths.backup.clone(),
-            Err(_) => aside(&self.paths.checkpoint),
-        };
-        Ok(self.disk().replace(&path, &self.store.read_checkpoint(&self.name)?)?)
+    pub(crate) fn write(&self, before: &Stored, mut state: StackState) -> Result<()> {
+        let next = self.encode(before, &mut state, false)?;
+        self.lock.confirm()?;
+        let stored = self.put(next)?;
+        *guard(&self.settled) = Some((state, stored));
+        Ok(())
     }
 
-    fn set_journal_aside(&self) -> Result<()> {
-        if self.disk().exists(&self.paths.journal)? {
-            self.disk().rename(&self.paths.journal, &aside(&self.paths.journal))?;
-        }
-        self.remove_journal()
+    /// The result still has the version that it is to replace.
+    fn encode(&self, before: &Stored, state: &mut StackState, marked: bool) -> Result<Stored> {
+        state.touch();
+        let bytes = before.compression.pack(state.to_checkpoint(&self.paths.stored_name, marked)?);
+        Ok(Stored { hash: hash(&bytes), bytes: bytes.into(), ..before.clone() })
     }
-}
 
-fn aside(path: &std::path::Path) -> std::path::PathBuf {
-    path.with_added_extension(format!("{}.replaced", jiff::Timestamp::now().as_nanosecond()))
+    fn put(&self, next: Stored) -> Result<Stored> {
+        *guard(&self.settled) = None;
+        let version = self.bucket().put(&next.key, &next.bytes, Expect::Version(&next.version))?;
+        self.lock.lease.iter().for_each(Lease::note_fenced);
+        Ok(Stored { version, ..next })
+    }
+
+    pub(crate) fn back_up(&self, stored: &Stored) -> Result<()> {
+        Ok(self.bucket().overwrite(&format!("{}.bak", stored.key), &stored.bytes)?)
+    }
 }
 
 impl StackState {
     pub fn verify(&self) -> Result<()> {
         verify(&self.snapshot).map_err(|error| {
             Diagnostic::error(format!("the stack's state is not valid: {error}"))
-                .help("run `cairn stack export --file F`, mend that entry, then `cairn stack import --file F`")
+                .help("run `cairn state repair`, or mend that entry with `cairn stack export` and `cairn stack import`")
                 .into()
         })
     }

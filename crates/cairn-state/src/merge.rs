@@ -9,7 +9,7 @@ use cairn_model::{
     Diagnostic, OperationKind, PendingOperation, ResourceState, Snapshot, Urn, sealing,
 };
 
-use crate::{LockedStack, Result, StackState, StoreError};
+use crate::{LockedStack, Result, SecretsProvider, StackState, StoreError};
 
 /// What merging would do to one entry of the checkpoint.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -20,6 +20,8 @@ pub enum Difference {
     Changed,
     Removed,
     Pending(OperationKind),
+    /// Its interrupted step turns out to have ended.
+    Settled(OperationKind),
 }
 
 pub struct Recovery {
@@ -36,6 +38,13 @@ type Identity = (Urn, String);
 /// An object's entry, or nothing if it has none any more.
 type Outcome = (Identity, Option<Arc<ResourceState>>);
 
+/// What a journal last said of each object, in the order of first mention.
+pub(crate) struct Effect {
+    pub outcomes: Vec<Outcome>,
+    pub pending: Vec<PendingOperation>,
+    pub ended: Vec<PendingOperation>,
+}
+
 impl LockedStack {
     /// The two ways out of a conflict; nothing if there is no conflict.
     pub fn recovery(&self) -> Result<Option<Recovery>> {
@@ -44,29 +53,54 @@ impl LockedStack {
             Err(StoreError::NeedsRecovery(cause)) => cause,
             other => return other.map(|_| None),
         };
-        let journal = found.journal.unwrap_or_default();
-        let mut merged = found.state.clone();
-        let differences = merge(&mut merged.snapshot, &journal.changes);
-        let journal_key = journal.header.and_then(|header| header.secrets_provider);
-        merged.secrets_provider = merged.secrets_provider.or(journal_key.clone());
-        let has_secrets = journal
-            .changes
-            .clone()
-            .iter_mut()
-            .filter_map(Change::resource_mut)
-            .any(|resource| resource.values().any(sealing::contains_sealed));
-        let merged =
-            if has_secrets && journal_key.is_some() && journal_key != merged.secrets_provider {
-                Err(Diagnostic::error(
+        let journals = found.journals.into_iter().filter(|journal| {
+            (journal.is_begun || found.marked) && !journal.folds.contains(&found.stored.hash)
+        });
+        let effects = journals.map(|journal| {
+            (
+                Effect::of(&journal.changes),
+                journal.header.and_then(|header| header.secrets_provider),
+            )
+        });
+        Ok(Some(Recovery::new(cause, found.state, effects.collect())))
+    }
+}
+
+impl Recovery {
+    /// Each effect comes with the key of its secrets.
+    pub(crate) fn new(
+        cause: String,
+        discarded: StackState,
+        effects: Vec<(Effect, Option<SecretsProvider>)>,
+    ) -> Self {
+        let (mut merged, mut differences, mut has_foreign_secrets) =
+            (discarded.clone(), Vec::new(), false);
+        for (effect, key) in effects {
+            let mut entries = effect
+                .outcomes
+                .iter()
+                .flat_map(|(_, entry)| entry)
+                .chain(effect.pending.iter().map(|operation| &operation.resource));
+            merged.secrets_provider = merged.secrets_provider.or(key.clone());
+            has_foreign_secrets |= key.is_some()
+                && key != merged.secrets_provider
+                && entries.any(|entry| entry.values().any(sealing::contains_sealed));
+            differences.extend(merge(&mut merged.snapshot, effect));
+        }
+        let foreign = || {
+            Diagnostic::error(
                 "the journal's secrets were encrypted with another key than the checkpoint's",
             )
             .help(
                 "restore the checkpoint that the interrupted run started from, and merge into that",
-            ))
-            } else {
-                Ok(merged)
-            };
-        Ok(Some(Recovery { cause, differences, discarded: found.state, merged }))
+            )
+        };
+        Self {
+            cause,
+            differences,
+            discarded,
+            merged: if has_foreign_secrets { Err(foreign()) } else { Ok(merged) },
+        }
     }
 }
 
@@ -74,38 +108,42 @@ fn identity(resource: &ResourceState) -> Identity {
     (resource.urn.clone(), resource.id.clone())
 }
 
-/// What the journal last said of each object, in the order of first mention, and what it left pending.
-fn net_effect(changes: &[Change]) -> (Vec<Outcome>, Vec<PendingOperation>) {
-    let mut order = Vec::new();
-    let mut last = HashMap::new();
-    let mut pending = BTreeMap::new();
-    let mut say = |identity: Identity, resource: Option<&Arc<ResourceState>>| {
-        if last.insert(identity.clone(), resource.cloned()).is_none() {
-            order.push(identity);
-        }
-    };
-    for change in changes {
-        match change {
-            Change::Begin { operation, intent } => drop(pending.insert(*operation, intent.clone())),
-            Change::End { operation } => drop(pending.remove(operation)),
-            Change::Add { resource, .. } => say(identity(resource), Some(resource)),
-            Change::Set { old, resource } => {
-                say((old.urn.clone(), old.id.clone()), None);
-                say(identity(resource), Some(resource));
+impl Effect {
+    pub(crate) fn of(changes: &[Change]) -> Self {
+        let (mut order, mut last, mut pending, mut ended) =
+            (Vec::new(), HashMap::new(), BTreeMap::new(), Vec::new());
+        let mut say = |identity: Identity, resource: Option<&Arc<ResourceState>>| {
+            if last.insert(identity.clone(), resource.cloned()).is_none() {
+                order.push(identity);
             }
-            Change::Remove(old) | Change::Vanish(old) => {
-                say((old.urn.clone(), old.id.clone()), None)
+        };
+        for change in changes {
+            match change {
+                Change::Begin { operation, intent } => {
+                    drop(pending.insert(*operation, intent.clone()))
+                }
+                Change::End { operation } => ended.extend(pending.remove(operation)),
+                Change::Add { resource, .. } => say(identity(resource), Some(resource)),
+                Change::Set { old, resource } => {
+                    say((old.urn.clone(), old.id.clone()), None);
+                    say(identity(resource), Some(resource));
+                }
+                Change::Remove(old) | Change::Vanish(old) => {
+                    say((old.urn.clone(), old.id.clone()), None)
+                }
+                Change::Keep { .. } | Change::Rename { .. } | Change::Rebase => {}
             }
-            Change::Keep { .. } | Change::Rename { .. } | Change::Rebase => {}
         }
+        let outcomes =
+            order.into_iter().map(|identity| (identity.clone(), last.remove(&identity).flatten()));
+        Self { outcomes: outcomes.collect(), pending: pending.into_values().collect(), ended }
     }
-    let outcomes =
-        order.into_iter().map(|identity| (identity.clone(), last.remove(&identity).flatten()));
-    (outcomes.collect(), pending.into_values().collect())
 }
 
-fn merge(snapshot: &mut Snapshot, changes: &[Change]) -> Vec<(Difference, Urn, String)> {
-    let (outcomes, pending) = net_effect(changes);
+fn merge(
+    snapshot: &mut Snapshot,
+    Effect { outcomes, pending, ended }: Effect,
+) -> Vec<(Difference, Urn, String)> {
     let mut differences = Vec::new();
     let mut entries: Vec<_> = snapshot.resources.drain(..).map(Some).collect();
     let positions: HashMap<Identity, usize> = entries
@@ -141,6 +179,14 @@ fn merge(snapshot: &mut Snapshot, changes: &[Change]) -> Vec<(Difference, Urn, S
         differences.push((difference, identity.0, identity.1));
     }
     snapshot.resources = entries.into_iter().flatten().collect();
+    let key = |operation: &PendingOperation| (operation.kind, identity(&operation.resource));
+    let ended: HashSet<_> = ended.iter().map(key).collect();
+    let settled = snapshot.pending.extract_if(.., |operation| ended.contains(&key(operation)));
+    differences.extend(
+        settled
+            .map(|operation| key(&operation))
+            .map(|(kind, (urn, id))| (Difference::Settled(kind), urn, id)),
+    );
     for operation in pending {
         let (urn, id) = identity(&operation.resource);
         differences.push((Difference::Pending(operation.kind), urn, id));

@@ -1,44 +1,85 @@
-//! A folder of stacks, and reading one without holding its lock.
+//! A bucket of stacks, and reading one without holding its lock.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
+use std::time::Duration;
 
 use cairn_model::Diagnostic;
 use cairn_model::journal::Replay;
 
 use crate::checkpoint::hash;
-use crate::disk::RealDisk;
-use crate::journal_file::JournalFile;
-use crate::layout::Paths;
-use crate::{Disk, LockedStack, Result, StackName, StackState, StoreError, lock};
+use crate::journal::Journal;
+use crate::layout::{Paths, STACKS};
+use crate::reliable::Reliable;
+use crate::{
+    Bucket, BucketError, Compression, Expect, LockedStack, Result, StackName, StackState,
+    StoreError,
+};
 
-const COMPRESSED: [&str; 2] = ["gz", "zst"];
+const META: &str = "meta.yaml";
+
+#[derive(Clone)]
+pub struct StoreSettings {
+    /// How long a holder may be silent before its lock is taken over, and a store before it is given up.
+    pub lease: Duration,
+    /// Whether to do without conditional writes, and so without takeovers.
+    pub plain_lock: bool,
+    pub lock_timeout: Duration,
+    /// Told who holds a lock that is being waited for.
+    pub on_wait: Arc<dyn Fn(&str) + Send + Sync>,
+    /// For new stacks.
+    pub compression: Compression,
+    /// Where results go that the store would not take: the first of these that works.
+    pub recovery_folders: Vec<PathBuf>,
+}
+
+impl Default for StoreSettings {
+    fn default() -> Self {
+        Self {
+            lease: Duration::from_secs(20),
+            plain_lock: false,
+            lock_timeout: Duration::ZERO,
+            on_wait: Arc::new(|_| {}),
+            compression: Compression::None,
+            recovery_folders: Vec::new(),
+        }
+    }
+}
 
 #[derive(Clone)]
 pub struct Store {
-    pub(crate) disk: Arc<dyn Disk>,
-    /// The `.pulumi` folder.
-    root: PathBuf,
+    pub(crate) bucket: Arc<Reliable>,
+    pub(crate) settings: StoreSettings,
+    /// Its `.pulumi` folder, as a path or a URL without credentials.
+    pub(crate) place: String,
+    /// Whether it has Pulumi's legacy layout, without projects.
+    pub(crate) is_flat: bool,
 }
 
-/// A checkpoint and the journal beside it, as found.
-pub(crate) struct Found {
+/// A checkpoint as the store has it.
+#[derive(Clone)]
+pub(crate) struct Stored {
+    pub key: String,
+    pub compression: Compression,
+    pub version: String,
     pub hash: String,
+    pub bytes: Arc<[u8]>,
+}
+
+/// A checkpoint and the journals beside it.
+pub(crate) struct Found {
+    pub stored: Stored,
     pub state: StackState,
     pub marked: bool,
-    pub journal: Option<JournalFile>,
+    pub journals: Vec<Journal>,
 }
 
 impl Store {
-    /// The store whose `.pulumi` folder is `root`. Nothing is created until a stack is.
-    pub fn local(root: &Path) -> Result<Self> {
-        Self::on(Arc::new(RealDisk), root)
-    }
-
-    pub fn on(disk: Arc<dyn Disk>, root: &Path) -> Result<Self> {
-        let is_flat = match disk.read(&root.join("meta.yaml"))? {
+    pub fn open(bucket: Arc<dyn Bucket>, place: String, settings: StoreSettings) -> Result<Self> {
+        let bucket = Arc::new(Reliable::new(bucket, settings.lease, settings.plain_lock));
+        let is_flat = match bucket.get(META)? {
             Some(meta) => match encoding_rs::UTF_8
-                .decode(&meta)
+                .decode(&meta.bytes)
                 .0
                 .lines()
                 .find_map(|line| line.strip_prefix("version:"))
@@ -47,157 +88,157 @@ impl Store {
                 Some("1") => false,
                 Some("0") => true,
                 _ => {
-                    let message =
-                        format!("{}/meta.yaml names no layout that Cairn knows", root.display());
-                    return Err(Diagnostic::error(message)
-                        .help("it should hold `version: 1`")
-                        .into());
+                    return Err(Diagnostic::error(format!(
+                        "{place}/{META} names no layout that Cairn knows"
+                    ))
+                    .help("it should hold `version: 1`")
+                    .into());
                 }
             },
-            None => disk.list(&root.join("stacks"))?.iter().any(|file| stack_of(file).is_some()),
+            None => bucket
+                .keys(STACKS)?
+                .iter()
+                .any(|key| StackName::of_checkpoint(key, Some("any")).is_some()),
         };
-        if is_flat {
-            let refusal =
-                Diagnostic::unsupported("a store in the legacy layout, without projects,");
-            return Err(refusal.help("run `pulumi state upgrade` first").into());
-        }
-        Ok(Self { disk, root: root.to_owned() })
+        Ok(Self { bucket, settings, place, is_flat })
     }
 
     pub(crate) fn paths(&self, name: &StackName) -> Paths {
-        Paths::new(&self.root, name)
-    }
-
-    /// The stacks of one project, or of all, in order.
-    pub fn stacks(&self, project: Option<&str>) -> Result<Vec<StackName>> {
-        let folder = self.root.join("stacks");
-        let projects = match project {
-            Some(project) => vec![project.to_owned()],
-            None => self.disk.list(&folder)?,
-        };
-        let mut names = Vec::new();
-        for project in projects {
-            let files = self.disk.list(&folder.join(&project))?;
-            names.extend(files.iter().filter_map(|file| StackName::new(&project, stack_of(file)?)));
-        }
-        names.sort();
-        names.dedup();
-        Ok(names)
+        Paths::new(name, self.is_flat)
     }
 
     pub fn contains(&self, name: &StackName) -> Result<bool> {
-        Ok(self.stacks(Some(name.project()))?.contains(name))
+        let paths = self.paths(name);
+        Ok(self
+            .bucket
+            .for_each(&Compression::ALL, |form| self.bucket.exists(&paths.checkpoint(*form)))?
+            .contains(&true))
     }
 
     pub fn create(&self, name: &StackName) -> Result<()> {
-        let meta = self.root.join("meta.yaml");
-        if !self.disk.exists(&meta)? {
-            self.disk.replace(&meta, b"version: 1\n")?;
-        }
-        let paths = self.paths(name);
-        let _lock = lock::acquire(&self.disk, &paths)?;
         if self.contains(name)? {
             return Err(StoreError::Exists(name.stack().into()));
         }
-        Ok(self
-            .disk
-            .replace(&paths.checkpoint, &StackState::default().to_checkpoint(name, false)?)?)
+        if !self.is_flat && !self.bucket.exists(META)? {
+            self.bucket.overwrite(META, b"version: 1\n")?;
+        }
+        let (paths, form) = (self.paths(name), self.settings.compression);
+        let bytes = form.pack(StackState::default().to_checkpoint(&paths.stored_name, false)?);
+        match self.bucket.put(&paths.checkpoint(form), &bytes, Expect::Nothing) {
+            Err(BucketError::Conflict) => Err(StoreError::Exists(name.stack().into())),
+            other => Ok(other.map(drop)?),
+        }
     }
 
     /// The state with every finished step of a running or interrupted operation. It is not verified.
     pub fn read(&self, name: &StackName) -> Result<StackState> {
+        self.read_any_project(name)
+            .and_then(|state| self.require_project(name, &state).map(|()| state))
+    }
+
+    pub(crate) fn read_any_project(&self, name: &StackName) -> Result<StackState> {
         let mut found = self.find(name)?;
         loop {
-            let error = match found.current() {
-                Ok(state) => return Ok(state),
-                Err(error) => error,
-            };
-            // A running operation may have marked or folded between the two reads.
+            let Err(error) = found.extension() else { return found.current() };
+            // A running operation may have marked or folded between the reads.
             let again = self.find(name)?;
-            if again.hash == found.hash {
+            if again.stored.hash == found.stored.hash
+                && self.checkpoint(name)?.hash == found.stored.hash
+            {
                 return again.current().or(Err(error));
             }
             found = again;
         }
     }
 
-    pub fn lock(&self, name: &StackName) -> Result<LockedStack> {
-        if !self.contains(name)? {
-            return Err(StoreError::NotFound(name.stack().into()));
-        }
-        let lock = lock::acquire(&self.disk, &self.paths(name))?;
-        Ok(LockedStack::new(self.clone(), name.clone(), lock))
-    }
-
-    pub fn is_locked(&self, name: &StackName) -> Result<bool> {
-        Ok(!lock::files(self.disk.as_ref(), &self.paths(name))?.is_empty())
-    }
-
-    /// Removes the locks that Pulumi, or Cairn on another machine, left behind.
-    pub fn break_locks(&self, name: &StackName) -> Result<()> {
-        lock::break_all(&self.disk, &self.paths(name))
-    }
-
-    pub(crate) fn read_checkpoint(&self, name: &StackName) -> Result<Vec<u8>> {
-        let path = self.paths(name).checkpoint;
-        for extension in COMPRESSED {
-            if self.disk.exists(&path.with_added_extension(extension))? {
-                let refusal = Diagnostic::unsupported(format!(
-                    "the compressed checkpoint {}.{extension}",
-                    path.display()
+    /// In the legacy layout all projects share the names, and one's program would delete another's stack.
+    pub(crate) fn require_project(&self, name: &StackName, state: &StackState) -> Result<()> {
+        match state.snapshot.resources.first().map(|resource| resource.urn.project()) {
+            Some(other) if self.is_flat && other != name.project() => {
+                let error = Diagnostic::error(format!(
+                    "the stack `{}` belongs to the project `{other}`",
+                    name.stack()
                 ));
-                return Err(refusal.help("decompress it in place").into());
+                Err(error.help("choose another stack, or give the store projects with `pulumi state upgrade`").into())
             }
+            _ => Ok(()),
         }
-        self.disk.read(&path)?.ok_or_else(|| StoreError::NotFound(name.stack().into()))
+    }
+
+    pub fn lock(&self, name: &StackName) -> Result<LockedStack> {
+        LockedStack::acquire(self, name, false)
+    }
+
+    /// Takes the lock from whoever has it, fences them, folds their journal and unlocks.
+    pub fn cancel(&self, name: &StackName) -> Result<()> {
+        LockedStack::acquire(self, name, true).map(drop)
+    }
+
+    /// Of several forms the newest counts, as for Pulumi.
+    pub(crate) fn checkpoint(&self, name: &StackName) -> Result<Stored> {
+        let paths = self.paths(name);
+        let blobs = self
+            .bucket
+            .for_each(&Compression::ALL, |form| self.bucket.get(&paths.checkpoint(*form)))?;
+        let present =
+            Compression::ALL.into_iter().zip(blobs).filter_map(|(form, blob)| Some((form, blob?)));
+        let (compression, blob) = present
+            .max_by_key(|(_, blob)| blob.modified)
+            .ok_or_else(|| StoreError::NotFound(name.stack().into()))?;
+        Ok(Stored {
+            key: paths.checkpoint(compression),
+            compression,
+            version: blob.version,
+            hash: hash(&blob.bytes),
+            bytes: blob.bytes.into(),
+        })
     }
 
     pub(crate) fn find(&self, name: &StackName) -> Result<Found> {
-        let paths = self.paths(name);
-        let bytes = self.read_checkpoint(name)?;
-        let journal = self.disk.read(&paths.journal)?;
-        let journal = journal.map(|bytes| JournalFile::parse(&bytes)).transpose()?;
-        let (state, marked) = StackState::from_checkpoint(&paths.checkpoint, &bytes)?;
-        Ok(Found { hash: hash(&bytes), state, marked, journal })
+        let stored = self.checkpoint(name)?;
+        let journals = Journal::read_all(&self.bucket, &self.paths(name))?;
+        let (state, marked) =
+            StackState::from_checkpoint(&format!("{}/{}", self.place, stored.key), &stored.bytes)?;
+        Ok(Found { stored, state, marked, journals })
     }
 }
 
-fn stack_of(file: &str) -> Option<&str> {
-    let compressed = file.rsplit_once('.').filter(|(_, extension)| COMPRESSED.contains(extension));
-    compressed.map_or(file, |(plain, _)| plain).strip_suffix(".json")
-}
-
 impl Found {
-    /// The journal, if the checkpoint is the one that it extends.
-    pub(crate) fn extension(&self) -> Result<Option<&JournalFile>> {
+    /// The position of the journal that extends the checkpoint, if any does.
+    pub(crate) fn extension(&self) -> Result<Option<usize>> {
         let conflict = |cause: &str| Err(StoreError::NeedsRecovery(cause.into()));
-        let Some(journal) = &self.journal else {
-            return if self.marked {
-                conflict("the checkpoint's journal is missing")
-            } else {
-                Ok(None)
-            };
-        };
-        if journal.folds.contains(&self.hash) {
-            return Ok(None);
+        let mut extension = None;
+        for (position, journal) in self.journals.iter().enumerate() {
+            if !journal.is_begun || journal.folds.contains(&self.stored.hash) {
+                continue;
+            }
+            if let Some(slot) = journal.damaged.first() {
+                return conflict(&format!("segment {slot} of the stack's journal is damaged"));
+            }
+            match &journal.header {
+                Some(header) if header.checkpoint == self.stored.hash => extension = Some(position),
+                // The run ended before it had marked the checkpoint.
+                _ if journal.changes.is_empty() => {}
+                _ => {
+                    return conflict(
+                        "the checkpoint was changed from outside while a journal extended it",
+                    );
+                }
+            }
         }
-        if let Some(line) = journal.damaged_lines.first() {
-            return conflict(&format!("line {line} of the stack's journal is damaged"));
-        }
-        match &journal.header {
-            Some(header) if header.checkpoint == self.hash => Ok(Some(journal)),
-            // The run ended before it had marked the checkpoint.
-            _ if journal.changes.is_empty() && !self.marked => Ok(None),
-            _ => conflict("the checkpoint was changed from outside while a journal extended it"),
+        if self.marked && extension.is_none() {
+            conflict("the checkpoint's journal is missing")
+        } else {
+            Ok(extension)
         }
     }
 
     pub(crate) fn current(&self) -> Result<StackState> {
         let mut state = self.state.clone();
-        if let Some(journal) = self.extension()? {
+        if let Some(position) = self.extension()? {
             let mut replay = Replay::new(state.snapshot);
             replay
-                .apply(&journal.changes)
+                .apply(&self.journals[position].changes)
                 .map_err(|error| StoreError::NeedsRecovery(error.to_string()))?;
             state.snapshot = replay.snapshot();
         }

@@ -1,13 +1,15 @@
-//! Appends to the journal on a thread of its own. Records that arrive during a sync share the next.
+//! Writes the journal on a thread of its own. Records that arrive during one write share the next.
 
+use std::collections::{BTreeMap, VecDeque};
+use std::path::PathBuf;
 use std::sync::mpsc;
 
 use cairn_model::journal::{Change, Record, Replay};
 use tokio::sync::oneshot;
 
-use crate::journal_file::Line;
-use crate::locked::OpenJournal;
-use crate::{LockedStack, Result, StackState, StoreError};
+use crate::journal::{Line, Segments};
+use crate::store::Stored;
+use crate::{BucketError, LockedStack, Result, StackState, StoreError};
 
 const RESERVE_BYTES: usize = 1 << 20;
 
@@ -25,24 +27,34 @@ enum Message {
 #[derive(Debug)]
 pub struct Unsaved {
     pub error: StoreError,
-    /// The state, if the journal lacks part of it too.
-    pub only_in_memory: Option<StackState>,
+    pub kept: Kept,
+}
+
+/// Where the run's last results are.
+#[derive(Debug)]
+pub enum Kept {
+    InJournal,
+    InFile(PathBuf),
+    Nowhere,
 }
 
 pub struct JournalWriter(mpsc::Sender<Message>);
 
 impl JournalWriter {
-    pub(crate) fn start(stack: LockedStack, base: StackState, hash: String) -> Result<Self> {
+    pub(crate) fn start(stack: LockedStack, base: StackState) -> Result<Self> {
         let (sender, receiver) = mpsc::channel();
         let writer = Writer {
             replay: Replay::new(base.snapshot.clone()),
             stack,
             base,
-            hash,
             journal: None,
-            unwritten: Record::new(),
-            owed: false,
+            batch: Record::new(),
+            unsent: VecDeque::new(),
+            open: BTreeMap::new(),
             strain: None,
+            is_cut_off: false,
+            run: uuid::Uuid::new_v4().simple().to_string(),
+            late_file: None,
         };
         std::thread::Builder::new()
             .stack_size(STACK_BYTES)
@@ -70,8 +82,10 @@ impl JournalWriter {
         let (answer, answered) = oneshot::channel();
         self.0.send(Message::Close(answer)).ok();
         answered.await.unwrap_or_else(|_| {
-            let error = std::io::Error::other("the journal is closed").into();
-            Err(Box::new(Unsaved { error, only_in_memory: None }))
+            Err(Box::new(Unsaved {
+                error: StoreError::Refused("the journal is closed".into()),
+                kept: Kept::InJournal,
+            }))
         })
     }
 }
@@ -79,15 +93,20 @@ impl JournalWriter {
 struct Writer {
     stack: LockedStack,
     base: StackState,
-    /// The hash of the checkpoint before it is marked.
-    hash: String,
     replay: Replay,
-    journal: Option<OpenJournal>,
-    unwritten: Record,
-    /// Whether `unwritten` holds more than notes and intents that were refused.
-    owed: bool,
-    /// Why the reserve was given up. From then on results are written and intents refused.
+    /// With the marked checkpoint.
+    journal: Option<(Segments, Stored)>,
+    batch: Record,
+    /// Segments that the store is not known to have. The first may have arrived, so none is changed.
+    unsent: VecDeque<Line>,
+    /// The intents that the store has, and has no end of.
+    open: BTreeMap<usize, Change>,
+    /// Why intents are refused.
     strain: Option<String>,
+    /// Whether results go to a local file until the run ends.
+    is_cut_off: bool,
+    run: String,
+    late_file: Option<PathBuf>,
 }
 
 impl Writer {
@@ -111,6 +130,14 @@ impl Writer {
         }
     }
 
+    /// Why no provider call may start.
+    fn objection(&mut self) -> Option<String> {
+        if self.strain.is_none() {
+            self.strain = self.stack.lock.check().err().map(|error| error.to_string());
+        }
+        self.strain.clone()
+    }
+
     fn accept(
         &mut self,
         record: Record,
@@ -118,18 +145,17 @@ impl Writer {
         waiting: &mut Vec<(Acknowledge, bool)>,
     ) {
         let is_intent = record.iter().any(|change| matches!(change, Change::Begin { .. }));
-        let refusal = match &self.strain {
-            Some(strain) if is_intent => Err(strain.clone()),
-            _ => self.replay.apply(&record).map_err(|error| error.to_string()),
-        };
+        let refusal = is_intent
+            .then(|| self.objection())
+            .flatten()
+            .or_else(|| self.replay.apply(&record).err().map(|error| error.to_string()));
         match (refusal, acknowledge) {
-            (Ok(()), acknowledge) => {
-                self.unwritten.extend(record);
-                self.owed |= acknowledge.is_some() && !is_intent;
+            (None, acknowledge) => {
+                self.batch.extend(record);
                 waiting.extend(acknowledge.map(|acknowledge| (acknowledge, is_intent)));
             }
-            (refusal, Some(acknowledge)) => drop(acknowledge.send(refusal)),
-            (_, None) => {}
+            (Some(refusal), Some(acknowledge)) => drop(acknowledge.send(Err(refusal))),
+            (Some(_), None) => {}
         }
     }
 
@@ -137,48 +163,107 @@ impl Writer {
         if waiting.is_empty() {
             return;
         }
-        let outcome = self.flush().map_err(|error| error.to_string());
+        self.end_batch();
+        if !self.is_cut_off
+            && let Err(error) = self.flush()
+        {
+            (self.strain, self.is_cut_off) = (Some(error.to_string()), true);
+        }
+        if self.is_cut_off {
+            self.keep_late();
+        }
         for (acknowledge, is_intent) in waiting {
-            let refusal = self.strain.clone().filter(|_| is_intent);
-            acknowledge.send(refusal.map_or_else(|| outcome.clone(), Err)).ok();
+            let refusal = (is_intent || self.is_cut_off).then(|| self.objection()).flatten();
+            acknowledge.send(refusal.map_or(Ok(()), Err)).ok();
+        }
+    }
+
+    fn end_batch(&mut self) {
+        if !self.batch.is_empty() {
+            self.unsent.push_back(Line::Changes(std::mem::take(&mut self.batch)));
         }
     }
 
     fn flush(&mut self) -> Result<()> {
-        let (disk, reserve) = (self.stack.disk(), &self.stack.paths.reserve);
-        let journal = match &mut self.journal {
+        let (bucket, reserve) =
+            (self.stack.bucket(), std::slice::from_ref(&self.stack.paths.reserve));
+        let (segments, _) = match &mut self.journal {
             Some(journal) => journal,
             None => {
-                disk.put(reserve, &vec![0; RESERVE_BYTES], false)?;
-                let marked = self.stack.mark(&self.base, &self.hash);
-                self.journal.insert(marked.inspect_err(|_| drop(disk.remove(reserve)))?)
+                if bucket.is_local() {
+                    bucket.overwrite(&reserve[0], &vec![0; RESERVE_BYTES])?;
+                }
+                self.journal.insert(self.stack.mark(&self.base)?)
             }
         };
-        let line = Line::Changes(std::mem::take(&mut self.unwritten));
-        let outcome = journal.append(&line).or_else(|error| {
-            self.strain = Some(StoreError::Io(error).to_string());
-            disk.remove(reserve)?;
-            journal.append(&line)
-        });
-        match (&outcome, line) {
-            (Err(_), Line::Changes(changes)) => self.unwritten = changes,
-            _ => self.owed = false,
+        while let Some(line) = self.unsent.front() {
+            match segments.append(bucket, line) {
+                Err(BucketError::Conflict) => return Err(StoreError::LockLost),
+                Err(error) if bucket.is_local() && self.strain.is_none() => {
+                    self.strain = Some(error.to_string());
+                    bucket.delete(reserve)?;
+                    continue;
+                }
+                other => other?,
+            }
+            for change in changes_of(line) {
+                match change {
+                    Change::Begin { operation, .. } => {
+                        drop(self.open.insert(*operation, change.clone()))
+                    }
+                    Change::End { operation } => drop(self.open.remove(operation)),
+                    _ => {}
+                }
+            }
+            self.unsent.pop_front();
         }
-        Ok(outcome?)
+        Ok(())
+    }
+
+    fn keep_late(&mut self) -> Kept {
+        let unsent = self.unsent.iter().flat_map(changes_of);
+        // Without a journal no intent was acknowledged, so no provider has changed anything.
+        if self.journal.is_none()
+            || !unsent.clone().any(|change| matches!(change, Change::End { .. }))
+        {
+            return Kept::InJournal;
+        }
+        let changes = self.open.values().chain(unsent).cloned().collect();
+        self.late_file = self
+            .stack
+            .keep_late(&self.run, self.base.secrets_provider.clone(), changes)
+            .or(self.late_file.take());
+        self.late_file.clone().map_or(Kept::Nowhere, Kept::InFile)
     }
 
     fn close(mut self) -> std::result::Result<(), Box<Unsaved>> {
-        // With no journal no intent was acknowledged, so no provider has changed anything.
+        if self.stack.bucket().is_local() && self.stack.lock.check().is_ok() {
+            self.stack.bucket().delete(std::slice::from_ref(&self.stack.paths.reserve)).ok();
+        }
         if self.journal.is_none() {
             return Ok(());
         }
-        let mut state = self.base.clone();
-        state.snapshot = self.replay.snapshot();
-        let flushed = if self.unwritten.is_empty() { Ok(()) } else { self.flush() };
-        self.stack.disk().remove(&self.stack.paths.reserve).ok();
-        let Some(journal) = &mut self.journal else { return Ok(()) };
-        let Err(error) = self.stack.fold(journal, &mut state) else { return Ok(()) };
-        let only_in_memory = (flushed.is_err() && self.owed).then_some(state);
-        Err(Box::new(Unsaved { error, only_in_memory }))
+        self.end_batch();
+        self.flush().map_err(|error| Unsaved { error, kept: self.keep_late() })?;
+        self.late_file.iter().for_each(|file| drop(std::fs::remove_file(file)));
+        let Some((mut segments, marked)) = self.journal else { return Ok(()) };
+        self.base.snapshot = self.replay.snapshot();
+        self.stack.fold(&mut segments, &marked, self.base).map_err(|error| {
+            let error = match (error, self.stack.lock.confirm()) {
+                (StoreError::Changed, Err(lost)) => lost,
+                (StoreError::Changed, Ok(())) => StoreError::NeedsRecovery(
+                    "the checkpoint was changed from outside during this run".into(),
+                ),
+                (other, _) => other,
+            };
+            Box::new(Unsaved { error, kept: Kept::InJournal })
+        })
+    }
+}
+
+fn changes_of(line: &Line) -> &[Change] {
+    match line {
+        Line::Changes(changes) => changes,
+        _ => &[],
     }
 }

@@ -66,7 +66,7 @@ impl App {
             })
         };
         let mut workspace = open(spec.backend.clone())?;
-        let url = workspace.backend.url.clone();
+        let url = workspace.backend.shown_url();
         if spec.is_temporary
             && url.strip_prefix("file://").is_some_and(|path| !path.starts_with(['/', '~']))
         {
@@ -93,7 +93,7 @@ impl App {
             if !may_create {
                 workspace = open(Some(format!("file://{}", scratch.path().display())))?;
             }
-            workspace.create(&name, false)?;
+            workspace.create(&name, false, None)?;
         }
         let own = workspace.project()?.stack_file_path(name.stack());
         let copy = scratch.path().join(own.file_name().unwrap_or_default());

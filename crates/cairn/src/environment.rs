@@ -2,14 +2,18 @@
 
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
+use std::time::Duration;
 
 use cairn_model::Diagnostic;
 use cairn_project::Home;
 use cairn_runtime::Machine;
 use cairn_secrets::SecretString;
 use cairn_stack::{Environment, Passphrases, Purpose};
+use cairn_state::{Compression, StoreSettings};
 
+use crate::display::style::one_line;
 use crate::failure::{Exit, Failure, Result};
+use crate::terminal;
 
 const PASSPHRASE: &str = "PULUMI_CONFIG_PASSPHRASE";
 const PASSPHRASE_FILE: &str = "PULUMI_CONFIG_PASSPHRASE_FILE";
@@ -23,7 +27,37 @@ pub(crate) fn is_on(name: &str) -> bool {
     variable(name).is_some_and(|value| value == "1" || value.eq_ignore_ascii_case("true"))
 }
 
-pub(crate) fn read(interactive: bool) -> Result<Environment> {
+fn store_settings(home: &Path, lock_timeout: Duration) -> Result<StoreSettings> {
+    let usual = StoreSettings::default();
+    let lease = variable("CAIRN_LEASE")
+        .map_or(Some(usual.lease), |text| cairn_application::parse_duration(&text));
+    let lease = lease.filter(|lease| (1..=3600).contains(&lease.as_secs()));
+    let compression = [
+        ("PULUMI_DIY_BACKEND_ZSTD", Compression::Zstd),
+        ("PULUMI_DIY_BACKEND_GZIP", Compression::Gzip),
+        ("PULUMI_SELF_MANAGED_STATE_GZIP", Compression::Gzip),
+    ];
+    Ok(StoreSettings {
+        lease: lease.ok_or_else(|| {
+            Failure::new(Exit::Usage, "CAIRN_LEASE is not valid", "write a time from 1s to 1h")
+        })?,
+        plain_lock: is_on("CAIRN_PLAIN_LOCK"),
+        lock_timeout,
+        on_wait: Arc::new(|holders| {
+            terminal::tell(&one_line(&format!("Waiting for the lock of {holders}")))
+        }),
+        compression: compression
+            .into_iter()
+            .find(|(name, _)| is_on(name))
+            .map_or(usual.compression, |(_, form)| form),
+        recovery_folders: vec![
+            home.join("cairn-recovery"),
+            std::env::temp_dir().join(format!("cairn-recovery-{}", std::process::id())),
+        ],
+    })
+}
+
+pub(crate) fn read(interactive: bool, lock_timeout: Duration) -> Result<Environment> {
     let current_folder = std::env::current_dir()?;
     let user_folder = std::env::home_dir();
     let home = variable("PULUMI_HOME")
@@ -32,8 +66,10 @@ pub(crate) fn read(interactive: bool) -> Result<Environment> {
     let home = home.ok_or_else(|| {
         Failure::new(Exit::General, "there is no home folder", "set HOME or PULUMI_HOME")
     })?;
+    let home: PathBuf = current_folder.join(home).components().collect();
     Ok(Environment {
-        home: Home(current_folder.join(home).components().collect()),
+        store: store_settings(&home, lock_timeout)?,
+        home: Home(home),
         user_folder: user_folder.unwrap_or_default(),
         terraform_mirrors: (["CAIRN_TF_MIRROR", "TF_PLUGIN_CACHE_DIR"]
             .into_iter()
@@ -91,6 +127,9 @@ struct UserPassphrase {
 
 impl Passphrases for UserPassphrase {
     fn passphrase(&self, purpose: Purpose) -> std::result::Result<SecretString, Diagnostic> {
+        if purpose == Purpose::Replace {
+            return self.replacement();
+        }
         // An empty passphrase is a valid one, unless a file is named too.
         match (std::env::var(PASSPHRASE), variable(PASSPHRASE_FILE)) {
             (Ok(passphrase), file) if !passphrase.is_empty() || file.is_none() => {
@@ -111,14 +150,30 @@ impl Passphrases for UserPassphrase {
         if !self.interactive {
             return Err(missing());
         }
-        let prompt = dialoguer::Password::new().allow_empty_password(true).report(false);
-        let prompt = match purpose {
-            Purpose::Unlock => prompt.with_prompt("Passphrase for the stack's secrets"),
-            Purpose::Protect => prompt
-                .with_prompt("New passphrase for the stack's secrets")
-                .with_confirmation("Once more", "They differ."),
-        };
-        let typed = prompt.interact().map_err(|_| missing())?;
-        Ok(self.typed.get_or_init(|| typed.into()).clone())
+        let typed = prompt(purpose).ok_or_else(missing)?;
+        Ok(self.typed.get_or_init(|| typed).clone())
     }
+}
+
+impl UserPassphrase {
+    /// The variables hold the old one, so as for Pulumi a script gives it on standard input.
+    fn replacement(&self) -> std::result::Result<SecretString, Diagnostic> {
+        let line = || Some(std::io::stdin().lines().next()?.ok()?.trim().into());
+        let given = if self.interactive { prompt(Purpose::Replace) } else { line() };
+        given.ok_or_else(|| {
+            Diagnostic::error("there is no new passphrase")
+                .help("give it as a line on standard input")
+        })
+    }
+}
+
+fn prompt(purpose: Purpose) -> Option<SecretString> {
+    let prompt = dialoguer::Password::new().allow_empty_password(true).report(false);
+    let prompt = match purpose {
+        Purpose::Unlock => prompt.with_prompt("Passphrase for the stack's secrets"),
+        _ => prompt
+            .with_prompt("New passphrase for the stack's secrets")
+            .with_confirmation("Once more", "They differ."),
+    };
+    prompt.interact().ok().map(Into::into)
 }

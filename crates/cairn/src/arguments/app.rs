@@ -6,7 +6,7 @@ use std::time::Duration;
 use cairn_sync::Selector;
 use clap::{Args, Subcommand};
 
-use super::Yes;
+use super::{Yes, duration};
 
 #[derive(Subcommand)]
 pub(crate) enum AppCommand {
@@ -142,8 +142,4 @@ pub(crate) struct AppRun {
     /// Print Argo CD's operation state as JSON
     #[arg(long, short)]
     pub json: bool,
-}
-
-fn duration(text: &str) -> Result<Duration, &'static str> {
-    cairn_application::parse_duration(text).ok_or("write it as 90, 90s or 1h30m")
 }

@@ -2,8 +2,11 @@
 
 mod app;
 mod operation;
+mod stack;
+mod state;
 
 use std::path::PathBuf;
+use std::time::Duration;
 
 use clap::{Args, Parser, Subcommand, ValueEnum};
 
@@ -11,6 +14,8 @@ pub(crate) use self::app::{AppCommand, AppPlace, AppQuery, AppRun, AppScope, App
 pub(crate) use self::operation::{
     Confirmation, ImportSource, Pending, Replacement, Run, Selection, Show,
 };
+pub(crate) use self::stack::{GraphStyle, HistoryCommand, HistoryPage, StackCommand, TagCommand};
+pub(crate) use self::state::{Chosen, StateCommand};
 
 /// Deploys infrastructure from Pulumi programs.
 #[derive(Parser)]
@@ -34,6 +39,9 @@ pub(crate) struct Global {
     /// The file to use in place of Pulumi.STACK.yaml
     #[arg(long, global = true, value_name = "FILE")]
     pub config_file: Option<PathBuf>,
+    /// Wait this long for a stack that someone else has locked
+    #[arg(long, global = true, env = "CAIRN_LOCK_TIMEOUT", hide_env = true, value_parser = duration, value_name = "DURATION")]
+    pub lock_timeout: Option<Duration>,
     /// Never prompt, and print plain lines
     #[arg(long, global = true)]
     pub non_interactive: bool,
@@ -155,10 +163,10 @@ pub(crate) enum Command {
         #[command(flatten)]
         format: Format,
     },
-    /// Repair the stack's state
+    /// Edit or repair the stack's state
     #[command(subcommand)]
     State(StateCommand),
-    /// Remove a lock that Pulumi, or Cairn on another machine, left behind
+    /// End another run's hold on the stack, keeping the steps that it finished
     Cancel {
         name: Option<String>,
         #[command(flatten)]
@@ -166,7 +174,7 @@ pub(crate) enum Command {
     },
     /// Choose where state is stored
     Login {
-        /// Such as file://./state
+        /// Such as file://./state, s3://BUCKET/PATH or postgres://USER@HOST/DATABASE
         #[arg(conflicts_with = "cloud_url")]
         url: Option<String>,
         /// Use file://~
@@ -210,83 +218,6 @@ pub(crate) struct Format {
     /// Print secrets in the clear
     #[arg(long)]
     pub show_secrets: bool,
-}
-
-#[derive(Subcommand)]
-pub(crate) enum StackCommand {
-    /// Create a stack and select it
-    #[command(alias = "new")]
-    Init {
-        name: Option<String>,
-        /// Leave the current stack selected
-        #[arg(long)]
-        no_select: bool,
-        /// How secrets are encrypted; only `passphrase`
-        #[arg(long, value_name = "KIND")]
-        secrets_provider: Option<String>,
-    },
-    /// Choose the stack that commands use
-    Select {
-        name: Option<String>,
-        /// Create it if it does not exist
-        #[arg(long, short)]
-        create: bool,
-    },
-    /// Select no stack
-    Unselect,
-    /// List the project's stacks
-    #[command(alias = "list")]
-    Ls {
-        /// List the stacks of every project
-        #[arg(long, short)]
-        all: bool,
-        /// List the stacks of this project
-        #[arg(long, short)]
-        project: Option<String>,
-        /// Print JSON
-        #[arg(long, short)]
-        json: bool,
-    },
-    /// Remove an empty stack and its file
-    #[command(alias = "remove")]
-    Rm {
-        name: Option<String>,
-        #[command(flatten)]
-        yes: Yes,
-        /// Remove it even if it has resources, which are then abandoned
-        #[arg(long, short)]
-        force: bool,
-        /// Keep Pulumi.STACK.yaml
-        #[arg(long)]
-        preserve_config: bool,
-    },
-    /// Show the stack's outputs, or one of them
-    Output {
-        name: Option<String>,
-        #[command(flatten)]
-        format: Format,
-        /// Print assignments for a POSIX shell
-        #[arg(long)]
-        shell: bool,
-    },
-    /// Print the stack's state
-    Export {
-        /// Write to this file instead
-        #[arg(long)]
-        file: Option<PathBuf>,
-        /// Print secrets in the clear
-        #[arg(long)]
-        show_secrets: bool,
-    },
-    /// Replace the stack's state by an exported one
-    Import {
-        /// Read this file instead of standard input
-        #[arg(long)]
-        file: Option<PathBuf>,
-        /// Allow resources that name another stack
-        #[arg(long, short)]
-        force: bool,
-    },
 }
 
 #[derive(Args, Clone, Copy)]
@@ -368,25 +299,6 @@ pub(crate) enum ProviderCommand {
     },
 }
 
-#[derive(Subcommand)]
-pub(crate) enum StateCommand {
-    /// Forget a resource without deleting it
-    #[command(aliases = ["delete", "rm"])]
-    Remove {
-        urn: String,
-        #[command(flatten)]
-        yes: Yes,
-        /// Forget it even if it is protected
-        #[arg(long)]
-        force: bool,
-    },
-    /// Show how a journal and its checkpoint disagree, and settle it
-    Recover {
-        /// Add what the journal recorded to the checkpoint
-        #[arg(long)]
-        merge: bool,
-        /// Keep the checkpoint as it is
-        #[arg(long)]
-        discard: bool,
-    },
+fn duration(text: &str) -> Result<Duration, &'static str> {
+    cairn_application::parse_duration(text).ok_or("write it as 90, 90s or 1h30m")
 }

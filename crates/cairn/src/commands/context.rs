@@ -29,7 +29,7 @@ impl Context {
         }
         let interactive = !global.non_interactive && terminal::is_attended();
         Ok(Self {
-            environment: environment::read(interactive)?,
+            environment: environment::read(interactive, global.lock_timeout.unwrap_or_default())?,
             global,
             interactive,
             workspace: OnceCell::new(),
@@ -78,9 +78,18 @@ impl Context {
         Ok(workspace.stack(&name, self.global.config_file.as_deref())?)
     }
 
-    pub(crate) fn create_stack(&self, name: &StackName, select: bool) -> Result<Stack> {
+    pub(crate) fn create_stack(
+        &self,
+        name: &StackName,
+        select: bool,
+        key_service: Option<&str>,
+    ) -> Result<Stack> {
         let workspace = self.workspace()?;
-        let stack = workspace.create(name, self.interactive || environment::has_passphrase())?;
+        let stack = workspace.create(
+            name,
+            self.interactive || environment::has_passphrase(),
+            key_service,
+        )?;
         if select && workspace.project_name() == Some(name.project()) {
             workspace.select(Some(name))?;
         }

@@ -32,12 +32,12 @@ pub(crate) fn log_in(context: &Context, url: Option<String>, local: bool) -> Res
         Failure::new(
             Exit::Usage,
             "no store is named",
-            "run `cairn login --local`, or `cairn login file://FOLDER`",
+            "run `cairn login --local`, or `cairn login URL`",
         )
     })?;
-    Backend::open(&url, &environment.current_folder, environment)?;
+    Backend::open(&url, &environment.current_folder, environment)?.store.stacks(Some("none"))?;
     environment.home.log_in(&url)?;
-    terminal::data(format!("Logged in to {url} as {}", user_name()))?;
+    terminal::data(format!("Logged in to {} as {}", cairn_stack::shown_url(&url), user_name()))?;
     if environment.backend_url.as_ref().is_some_and(|other| *other != url) {
         terminal::tell("PULUMI_BACKEND_URL is set, and counts before this login.");
     }
@@ -55,7 +55,7 @@ pub(crate) fn log_out(context: &Context, url: Option<String>, local: bool, all: 
 }
 
 pub(crate) fn whoami(context: &Context, json: bool) -> Result {
-    let (user, url) = (user_name(), &context.workspace()?.backend.url);
+    let (user, url) = (user_name(), context.workspace()?.backend.shown_url());
     Ok(match (json, context.global.verbose) {
         (true, _) => terminal::json(&serde_json::json!({"user": user, "url": url})),
         (_, 0) => terminal::data(user),

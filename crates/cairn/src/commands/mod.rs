@@ -3,6 +3,7 @@
 mod app;
 mod config;
 mod context;
+mod history;
 mod import;
 mod login;
 mod operation;

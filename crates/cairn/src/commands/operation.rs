@@ -53,11 +53,12 @@ pub(crate) async fn run(
     }
     let mut operation =
         Operation::prepare(stack.clone(), super::request::complete(request, !preview_only, &run))?;
-    let interrupt = Interrupt::default();
-    listen_for_signals(&interrupt)?;
+    // Until here Ctrl-C simply ends the process, and with it the wait for the lock.
     if !preview_only {
         operation.lock()?.load()?;
     }
+    let interrupt = Interrupt::default();
+    listen_for_signals(&interrupt)?;
     let phase = |preview| Phase {
         kind,
         preview,
@@ -99,7 +100,7 @@ fn choose_stack(context: &Context, may_create: bool, agreed: bool) -> Result<Sta
     }
     let question = format!(
         "This project has no stack in {}. Create `{FIRST_STACK}`? [Y/n]",
-        workspace.backend.url
+        workspace.backend.shown_url()
     );
     if !agreed
         && !matches!(
@@ -109,7 +110,7 @@ fn choose_stack(context: &Context, may_create: bool, agreed: bool) -> Result<Sta
     {
         return Err(declined());
     }
-    context.create_stack(&workspace.parse_name(FIRST_STACK)?, true)?;
+    context.create_stack(&workspace.parse_name(FIRST_STACK)?, true, None)?;
     context.stack(None)
 }
 

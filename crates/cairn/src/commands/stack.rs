@@ -3,13 +3,14 @@
 use std::io::{Read, Write};
 
 use cairn_model::Diagnostic;
-use cairn_stack::Secrets;
-use cairn_state::StackName;
+use cairn_stack::{Secrets, Stack};
+use cairn_state::{StackName, Summary};
 use serde_json::json;
 
-use super::{Context, outputs};
-use crate::arguments::{Format, StackCommand};
-use crate::display::style::short_type;
+use super::{Context, history, outputs};
+use crate::arguments::{Format, HistoryCommand, StackCommand, TagCommand};
+use crate::display::graph;
+use crate::display::style::{self, short_type};
 use crate::failure::{Exit, Failure, Result};
 use crate::terminal;
 
@@ -17,16 +18,13 @@ pub(crate) fn run(context: &Context, command: StackCommand) -> Result {
     let workspace = context.workspace()?;
     match command {
         StackCommand::Init { name, no_select, secrets_provider } => {
-            if let Some(other) =
-                secrets_provider.filter(|kind| !["passphrase", "default"].contains(&kind.as_str()))
-            {
-                let kind = other.split(':').next().unwrap_or_default();
-                return Err(Diagnostic::unsupported(format!("the secrets provider `{kind}`"))
-                    .help("use `passphrase`")
-                    .into());
-            }
+            let service = secrets_provider.as_deref().map(key_service).transpose()?.flatten();
             context
-                .create_stack(&name_or_ask(context, name, "Name of the new stack:")?, !no_select)
+                .create_stack(
+                    &name_or_ask(context, name, "Name of the new stack:")?,
+                    !no_select,
+                    service,
+                )
                 .map(drop)
         }
         StackCommand::Select { name, create } => {
@@ -35,7 +33,7 @@ pub(crate) fn run(context: &Context, command: StackCommand) -> Result {
             }
             let name = name_or_ask(context, name, "Stack to select:")?;
             if create && !workspace.backend.store.contains(&name)? {
-                context.create_stack(&name, false)?;
+                context.create_stack(&name, false, None)?;
             }
             workspace.stack(&name, None)?.project()?;
             Ok(workspace.select(Some(&name))?)
@@ -56,12 +54,10 @@ pub(crate) fn run(context: &Context, command: StackCommand) -> Result {
         StackCommand::Output { name, format, shell } => {
             outputs::print(&context.stack(None)?, name, format, shell)
         }
-        StackCommand::Export { file, show_secrets } => {
-            let export = context.stack(None)?.export(if show_secrets {
-                Secrets::Decrypted
-            } else {
-                Secrets::Sealed
-            })?;
+        StackCommand::Export { file, show_secrets, version } => {
+            let export = context
+                .stack(None)?
+                .export(version, if show_secrets { Secrets::Decrypted } else { Secrets::Sealed })?;
             match file {
                 // Such as /dev/stdout, which cannot be replaced.
                 Some(path) if path.exists() && !path.is_file() => Ok(fs_err::write(path, export)?),
@@ -79,7 +75,92 @@ pub(crate) fn run(context: &Context, command: StackCommand) -> Result {
             stack.import(&export, force)?;
             Ok(terminal::data("Import complete.")?)
         }
+        StackCommand::History { command: None, page } => {
+            history::list(&context.stack(None)?, &page)
+        }
+        StackCommand::History { command: Some(HistoryCommand::Purge { keep, yes }), .. } => {
+            history::purge(context, keep as usize, yes)
+        }
+        StackCommand::Diff { old, new, format } => {
+            history::diff(&context.stack(None)?, old, new, format)
+        }
+        StackCommand::Restore { version, yes } => history::restore(context, version, yes),
+        StackCommand::Rename { name } => {
+            let stack = context.stack(None)?;
+            let name = StackName::parse(&name, Some(stack.name().project()))?;
+            stack.rename(&name)?;
+            terminal::data(format!(
+                "Renamed {} to {}",
+                context.short(stack.name()),
+                context.short(&name)
+            ))?;
+            if name.project() != stack.name().project() {
+                terminal::tell(&format!(
+                    "Now set `name: {}` in Pulumi.yaml, and in the keys of the stack's configuration.",
+                    name.project()
+                ));
+            }
+            Ok(())
+        }
+        StackCommand::Tag(command) => tag(&context.stack(None)?, command),
+        StackCommand::Graph { file, style } => {
+            let graph =
+                graph::render(&context.stack(None)?.state(Secrets::Sealed)?.snapshot, &style);
+            Ok(file.map_or_else(
+                || terminal::data(&graph),
+                |path| fs_err::write(path, format!("{graph}\n")),
+            )?)
+        }
+        StackCommand::ChangeSecretsProvider { provider } => {
+            let warnings = context.stack(None)?.change_key(key_service(&provider)?)?;
+            warnings.iter().for_each(|warning| terminal::tell(&style::diagnostic(warning)));
+            Ok(terminal::data("The stack has a new key. Commit its file.")?)
+        }
     }
+}
+
+/// Nothing for a passphrase.
+fn key_service(provider: &str) -> Result<Option<&str>> {
+    match provider {
+        "passphrase" | "default" => Ok(None),
+        url if url.contains("://") => Ok(Some(url)),
+        other => Err(Diagnostic::unsupported(format!("the secrets provider `{other}`"))
+            .help("give `passphrase`, or a URL such as awskms://alias/NAME")
+            .into()),
+    }
+}
+
+fn tag(stack: &Stack, command: TagCommand) -> Result {
+    let (store, name) = (stack.store(), stack.name());
+    let missing = |tag: &str| {
+        Failure::new(
+            Exit::General,
+            format!("the stack has no tag `{tag}`"),
+            "list them with `cairn stack tag ls`",
+        )
+    };
+    match command {
+        TagCommand::Get { name: tag } => {
+            terminal::data(store.tags(name)?.get(&tag).ok_or_else(|| missing(&tag))?)?
+        }
+        TagCommand::Ls { json: true } => terminal::json(&json!(store.tags(name)?))?,
+        TagCommand::Ls { json: false } => terminal::table(
+            [["NAME", "VALUE"].map(String::from)]
+                .into_iter()
+                .chain(store.tags(name)?.into_iter().map(Into::into)),
+        )?,
+        TagCommand::Set { name: tag, value } => {
+            let (locked, mut tags) = (store.lock(name)?, store.tags(name)?);
+            tags.insert(tag.clone(), value);
+            locked.set_tags(tags, &format!("stack tag set {tag}"))?;
+        }
+        TagCommand::Rm { name: tag } => {
+            let (locked, mut tags) = (store.lock(name)?, store.tags(name)?);
+            tags.remove(&tag).ok_or_else(|| missing(&tag))?;
+            locked.set_tags(tags, &format!("stack tag rm {tag}"))?;
+        }
+    }
+    Ok(())
 }
 
 fn name_or_ask(context: &Context, argument: Option<String>, question: &str) -> Result<StackName> {
@@ -97,23 +178,20 @@ fn list(context: &Context, project: Option<&str>, as_json: bool) -> Result {
     let (store, selected) = (&workspace.backend.store, workspace.selected()?);
     let mut summaries = Vec::new();
     let mut rows = vec![["NAME", "LAST UPDATE", "RESOURCE COUNT"].map(String::from)];
-    for name in store.stacks(project)? {
+    for Summary { name, is_locked, is_damaged, updated, resources } in store.summaries(project)? {
         let current = selected.as_ref() == Some(&name);
-        let mut summary = json!({"name": context.short(&name), "current": current, "updateInProgress": store.is_locked(&name)?});
+        let mut summary = json!({"name": context.short(&name), "current": current, "updateInProgress": is_locked});
         let mut row = [
             format!("{}{}", context.short(&name), if current { "*" } else { "" }),
-            "n/a".into(),
+            if is_damaged { "unreadable" } else { "n/a" }.into(),
             "n/a".into(),
         ];
-        // One damaged stack must not hide the others.
-        match store.read(&name).map(|state| (state.updated(), state.snapshot.resources.len())) {
-            Ok((Some(updated), count)) => {
-                summary["lastUpdate"] = format!("{updated:.3}").into();
-                summary["resourceCount"] = count.into();
-                (row[1], row[2]) = (format!("{updated:.0}"), count.to_string());
-            }
-            Ok((None, _)) => {}
-            Err(_) => row[1] = "unreadable".into(),
+        if let Some(updated) = updated {
+            (summary["lastUpdate"], row[1]) =
+                (format!("{updated:.3}").into(), format!("{updated:.0}"));
+        }
+        if let Some(count) = resources {
+            (summary["resourceCount"], row[2]) = (count.into(), count.to_string());
         }
         summaries.push(summary);
         rows.push(row);

@@ -4,12 +4,14 @@ pub(crate) mod app_plan;
 pub(crate) mod app_progress;
 mod board;
 mod diff;
+pub(crate) mod graph;
 mod json;
 mod live;
 mod step;
 pub(crate) mod style;
 mod text;
 mod transfer;
+pub(crate) mod versions;
 
 use std::sync::Arc;
 use std::sync::mpsc::{self, RecvTimeoutError};

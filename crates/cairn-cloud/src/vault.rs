@@ -1,0 +1,45 @@
+//! `hashivault://`: the transit engine of Vault or OpenBao.
+
+use base64::Engine as _;
+use base64::engine::general_purpose::STANDARD as BASE64;
+use serde_json::json;
+
+use crate::Result;
+use crate::address::Address;
+use crate::keys::{Direction, decoded, send};
+
+pub(crate) async fn transform(
+    address: &Address<'_>,
+    direction: Direction,
+    bytes: &[u8],
+) -> Result<Vec<u8>> {
+    address.allow(&["engine"])?;
+    let server = address.variable("VAULT_SERVER_URL").or(address.variable("VAULT_ADDR"));
+    let server = server.ok_or_else(|| {
+        address.error("Vault's address is not known").help("set VAULT_ADDR and VAULT_TOKEN")
+    })?;
+    let token = address.variable("VAULT_SERVER_TOKEN").or(address.variable("VAULT_TOKEN"));
+    let url = format!(
+        "{}/v1/{}/{}/{}",
+        server.trim_end_matches('/'),
+        address.option("engine").unwrap_or("transit"),
+        direction.verb(),
+        address.place()
+    );
+    let body = match direction {
+        Direction::Encrypt => json!({"plaintext": BASE64.encode(bytes)}),
+        Direction::Decrypt => json!({"ciphertext": String::from_utf8_lossy(bytes)}),
+    };
+    let request = |client: &reqwest::Client| {
+        let request = client.post(&url).bearer_auth(token.unwrap_or_default()).json(&body);
+        address
+            .variable("VAULT_NAMESPACE")
+            .into_iter()
+            .fold(request, |request, name| request.header("x-vault-namespace", name))
+    };
+    let data = &send(address, request).await?["data"];
+    match data["ciphertext"].as_str() {
+        Some(ciphertext) => Ok(ciphertext.into()),
+        None => decoded(address, &BASE64, &data["plaintext"]),
+    }
+}

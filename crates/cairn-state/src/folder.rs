@@ -1,0 +1,152 @@
+//! A folder as a bucket.
+//!
+//! A write makes a draft, removes every other draft for its key, checks its condition and renames.
+//! Of two writers one sees the other's draft, so they cannot both pass. No lock is involved, which
+//! a frozen process would keep.
+
+use std::collections::BTreeSet;
+use std::io::{self, ErrorKind};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use crate::checkpoint::hash;
+use crate::disk::RealDisk;
+use crate::{Blob, Bucket, BucketError, BucketResult, Disk, Expect, Listed};
+
+const DRAFTS: &str = "drafts";
+
+/// The ending of Pulumi's record of a file's checksum.
+const ATTRIBUTES: &str = "attrs";
+
+pub struct Folder {
+    disk: Arc<dyn Disk>,
+    root: PathBuf,
+}
+
+impl From<io::Error> for BucketError {
+    fn from(error: io::Error) -> Self {
+        Self::Refused(format!(
+            "{error}\nhelp: check the free space and the permissions of the state's folder"
+        ))
+    }
+}
+
+fn present<T>(result: io::Result<T>) -> io::Result<Option<T>> {
+    match result {
+        Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => {
+            Ok(None)
+        }
+        other => other.map(Some),
+    }
+}
+
+fn folder_of(path: &Path) -> &Path {
+    path.parent().unwrap_or(path)
+}
+
+impl Folder {
+    /// Nothing is created until something is written.
+    pub fn new(root: &Path) -> Self {
+        Self::on(Arc::new(RealDisk), root)
+    }
+
+    pub fn on(disk: Arc<dyn Disk>, root: &Path) -> Self {
+        Self { disk, root: root.into() }
+    }
+
+    fn ensure(&self, folder: &Path) -> io::Result<()> {
+        if present(self.disk.stat(folder))?.is_some() {
+            return Ok(());
+        }
+        self.ensure(folder_of(folder))?;
+        self.disk.create_folder(folder)?;
+        self.disk.sync(folder_of(folder))
+    }
+
+    fn publish(
+        &self,
+        draft: &Path,
+        key: &str,
+        bytes: &[u8],
+        expect: Expect<'_>,
+    ) -> BucketResult<()> {
+        let (path, drafts) = (self.root.join(key), folder_of(draft));
+        let overtaken =
+            || BucketError::Unavailable(format!("others keep writing {}", path.display()));
+        self.ensure(drafts)?;
+        self.ensure(folder_of(&path))?;
+        self.disk.write(draft, bytes)?;
+        present(self.disk.sync(draft))?.ok_or_else(overtaken)?;
+        for other in self.disk.list(drafts)?.iter().map(|name| drafts.join(name)) {
+            if other != draft && other.file_stem() == draft.file_stem() {
+                present(self.disk.remove(&other))?;
+            }
+        }
+        if !matches!(expect, Expect::Anything) && !expect.is_met_by(self.get(key)?.as_ref()) {
+            return Err(BucketError::Conflict);
+        }
+        present(self.disk.remove(&path.with_added_extension(ATTRIBUTES)))?;
+        present(self.disk.rename(draft, &path))?.ok_or_else(overtaken)?;
+        Ok(self.disk.sync(folder_of(&path))?)
+    }
+}
+
+impl Bucket for Folder {
+    fn get(&self, key: &str) -> BucketResult<Option<Blob>> {
+        let path = self.root.join(key);
+        let read = || {
+            let (modified, bytes) =
+                (self.disk.stat(&path)?.modified, self.disk.read(&path, u64::MAX)?);
+            Ok(Blob { version: hash(&bytes), bytes, modified })
+        };
+        Ok(present(read())?)
+    }
+
+    fn exists(&self, key: &str) -> BucketResult<bool> {
+        Ok(present(self.disk.stat(&self.root.join(key)))?.is_some())
+    }
+
+    fn peek(&self, key: &str, length: u64) -> BucketResult<Option<Vec<u8>>> {
+        Ok(present(self.disk.read(&self.root.join(key), length))?)
+    }
+
+    fn put(&self, key: &str, bytes: &[u8], expect: Expect<'_>) -> BucketResult<String> {
+        let draft = self.root.join(DRAFTS).join(format!(
+            "{}.{}",
+            hash(key.as_bytes()),
+            uuid::Uuid::new_v4()
+        ));
+        self.publish(&draft, key, bytes, expect).inspect_err(|_| drop(self.disk.remove(&draft)))?;
+        Ok(hash(bytes))
+    }
+
+    fn delete(&self, keys: &[String]) -> BucketResult<()> {
+        let mut folders = BTreeSet::new();
+        for path in keys.iter().map(|key| self.root.join(key)) {
+            present(self.disk.remove(&path.with_added_extension(ATTRIBUTES)))?;
+            folders.extend(present(self.disk.remove(&path))?.map(|()| folder_of(&path).to_owned()));
+        }
+        Ok(folders.iter().try_for_each(|folder| self.disk.sync(folder))?)
+    }
+
+    fn list(&self, folder: &str) -> BucketResult<Vec<Listed>> {
+        let mut found = Vec::new();
+        for name in present(self.disk.list(&self.root.join(folder)))?.unwrap_or_default() {
+            let key = format!("{folder}/{name}");
+            match present(self.disk.stat(&self.root.join(&key)))? {
+                Some(stat) if stat.is_folder => found.extend(self.list(&key)?),
+                Some(stat)
+                    if Path::new(&name).extension().is_none_or(|ending| ending != ATTRIBUTES) =>
+                {
+                    found.push(Listed { key, size: stat.size, modified: stat.modified });
+                }
+                _ => {}
+            }
+        }
+        Ok(found)
+    }
+
+    fn is_local(&self) -> bool {
+        true
+    }
+}
