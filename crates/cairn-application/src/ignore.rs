@@ -16,6 +16,7 @@ use crate::field::Field;
 #[derive(Clone, Default)]
 pub struct Ignore {
     rules: Vec<Rule>,
+    written: Value,
 }
 
 #[derive(Clone)]
@@ -31,7 +32,25 @@ struct Rule {
 
 impl Ignore {
     pub(crate) fn read(field: &Field) -> Result<Self> {
-        Ok(Self { rules: field.items()?.into_iter().map(Rule::read).collect::<Result<_>>()? })
+        Ok(Self {
+            rules: field.items()?.into_iter().map(Rule::read).collect::<Result<_>>()?,
+            written: field.value.clone(),
+        })
+    }
+
+    /// The rules as an Application has them.
+    pub fn written(&self) -> &Value {
+        &self.written
+    }
+
+    pub fn from_written(written: &Value) -> Result<Self> {
+        let holder =
+            serde_json::json!({"apiVersion": "v1", "kind": "Rules", "ignoreDifferences": written});
+        let holder =
+            cairn_manifests::from_text("the application's record", &holder.to_string())?.pop();
+        holder.map_or(Ok(Self::default()), |holder| {
+            Self::read(&Field::root(holder).get("ignoreDifferences"))
+        })
     }
 
     /// `desired` with the values of `live` wherever differences are ignored, and without those

@@ -7,8 +7,11 @@ use serde_json::Value;
 use crate::object::{self, items};
 use crate::{Client, Error, Query};
 
+const FAILED_CREATE: &str = "FailedCreate";
+
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Blocker {
+    /// Empty if none could be made.
     pub pod: String,
     /// Such as `ImagePullBackOff` or `Unschedulable`.
     pub reason: String,
@@ -18,7 +21,10 @@ pub struct Blocker {
 
 impl fmt::Display for Blocker {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "pod {}: {}", self.pod, self.reason)?;
+        if !self.pod.is_empty() {
+            write!(f, "pod {}: ", self.pod)?;
+        }
+        f.write_str(&self.reason)?;
         if self.message.is_empty() { Ok(()) } else { write!(f, ": {}", self.message) }
     }
 }
@@ -41,7 +47,30 @@ impl Client {
             let (weight, blocker) = trouble(pod)?;
             Some(((weight, pod["metadata"]["creationTimestamp"].as_str()), blocker))
         });
-        Ok(ranked.max_by_key(|(rank, _)| *rank).map(|(_, blocker)| blocker))
+        match ranked.max_by_key(|(rank, _)| *rank) {
+            Some((_, blocker)) => Ok(Some(blocker)),
+            None => self.failed_create(workload).await,
+        }
+    }
+
+    /// A Deployment tells of it in a condition, and other workloads in an event.
+    async fn failed_create(&self, workload: &Value) -> Result<Option<Blocker>, Error> {
+        let mut reports = items(&workload["status"]["conditions"]).to_vec();
+        if object::kind(workload) != "Deployment" {
+            let fields = Some(format!("involvedObject.uid={}", object::uid(workload)));
+            let query =
+                Query { namespace: Some(object::namespace(workload).into()), labels: None, fields };
+            reports = self.list(&self.kind("v1", "Event").await?, &query).await?.items;
+        }
+        let message = reports
+            .iter()
+            .rfind(|report| report["reason"] == FAILED_CREATE)
+            .and_then(|report| report["message"].as_str());
+        Ok(message.map(|message| Blocker {
+            pod: String::new(),
+            reason: FAILED_CREATE.into(),
+            message: message.into(),
+        }))
     }
 }
 

@@ -179,7 +179,43 @@ impl Client {
         options: &WriteOptions,
     ) -> Result<Written, Error> {
         let path = self.path(kind, object::namespace(manifest), object::name(manifest))?;
-        self.write(kind, Verb::Apply, path, manifest, options).await
+        let applied = self.write(kind, Verb::Apply, path.clone(), manifest, options).await;
+        let Some(strategy) =
+            applied.as_ref().err().and_then(|error| outdated_strategy(error, manifest))
+        else {
+            return applied;
+        };
+        let patch = json!({"spec": {strategy: {"type": manifest["spec"][strategy]["type"], "rollingUpdate": null}}});
+        let patched = self.write(kind, Verb::Merge, path.clone(), &patch, options).await?;
+        if !options.dry_run {
+            return self.write(kind, Verb::Apply, path, manifest, options).await;
+        }
+        let mut rest = manifest.clone();
+        rest["spec"][strategy] = Value::Object(Default::default());
+        let mut predicted = self.write(kind, Verb::Apply, path, &rest, options).await?;
+        predicted.object["spec"][strategy] = patched.object["spec"][strategy].clone();
+        Ok(predicted)
+    }
+
+    /// Fails if the server would refuse to create `manifest` once its namesake has been deleted.
+    pub async fn check_recreation(
+        &self,
+        kind: &Kind,
+        manifest: &Value,
+        options: &WriteOptions,
+    ) -> Result<(), Error> {
+        match self.create(kind, manifest, &WriteOptions { dry_run: true, ..options.clone() }).await
+        {
+            Err(error)
+                if matches!(
+                    error.class(),
+                    Some(Class::Invalid | Class::BadRequest | Class::TooLarge)
+                ) && !error.to_string().contains("already allocated") =>
+            {
+                Err(error)
+            }
+            _ => Ok(()),
+        }
     }
 
     /// A JSON merge patch. A `metadata.resourceVersion` in it is a precondition.
@@ -320,4 +356,19 @@ pub(crate) async fn list(
             None => return Ok(listed),
         }
     }
+}
+
+/// The server's default for rolling updates has no owner, so no apply removes it for another type.
+fn outdated_strategy(error: &Error, manifest: &Value) -> Option<&'static str> {
+    let is_blamed = |strategy: &&str| {
+        let field = format!("spec.{strategy}.rollingUpdate");
+        error
+            .status()
+            .is_some_and(|status| status.causes().iter().any(|cause| cause.field == field))
+    };
+    let is_unwanted = |strategy: &&str| {
+        manifest["spec"][strategy]["type"].is_string()
+            && manifest["spec"][strategy]["rollingUpdate"].is_null()
+    };
+    ["strategy", "updateStrategy"].into_iter().filter(is_unwanted).find(is_blamed)
 }

@@ -101,7 +101,8 @@ impl Cause {
     /// Immutability has no reason of its own, only wordings.
     pub fn is_immutable(&self) -> bool {
         // The value comes first in a message and could hold any of these words.
-        let verdict = self.message.rsplit_once("\": ").map_or(&*self.message, |(_, end)| end);
+        let first_line = self.message.lines().next().unwrap_or_default();
+        let verdict = first_line.rsplit_once("\": ").map_or(first_line, |(_, end)| end);
         ["is immutable", "may not change once set", "may not be changed", "cannot change roleRef"]
             .iter()
             .any(|wording| verdict.contains(wording))

@@ -72,8 +72,9 @@ fn documents(file: &Arc<str>, text: &str, dialect: Dialect) -> Result<Vec<Node>>
             error.help("check the indentation, and quote text that holds `: `, `#` or brackets")
         })?;
         let location = locate(&span.start);
-        if let Some(tag) = event.tag().filter(|tag| !tag.is_yaml_core_schema()) {
-            let error = location.error(format!("the tag {} means nothing here", tag.original()));
+        if event.tag().is_some_and(|tag| !tag.is_yaml_core_schema()) {
+            // It is not quoted, because it may be a password that starts with `!`.
+            let error = location.error("`!` starts a tag, which means nothing here");
             return Err(error.help("remove it, or put the value in quotes"));
         }
         let is_map = matches!(event, Event::MappingStart { .. });

@@ -375,6 +375,12 @@ impl Run {
         mut new: ResourceState,
     ) -> Attempt<Held> {
         secrecy::mark_outputs(&mut new);
+        // These answer with a whole object, in which other resources may have put secrets.
+        if cairn_model::package_of(&new.type_token) == "kubernetes"
+            && (new.external || new.type_token.ends_with("Patch"))
+        {
+            secrecy::mark_quotations(&mut new.outputs, &self.reporter);
+        }
         self.reporter.conceal_resource(&new);
         if let Predecessor::Continued(old) = predecessor
             && record.is_empty()

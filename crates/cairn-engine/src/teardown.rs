@@ -109,8 +109,9 @@ impl Teardown<'_> {
         };
         let _permit = self.run.permit().await?;
         let mut last_delete = self.run.take_turn(&state.type_token, &state.id).await;
-        if owns_object {
-            let is_doomed = |entry| self.positions.contains_key(&entry);
+        let is_doomed = |entry| self.positions.contains_key(&entry);
+        let provider = provider.filter(|_| !self.run.is_adopted(state, is_doomed));
+        if owns_object && !self.run.is_adopted(state, is_doomed) {
             self.run.refuse_shared_object(state, is_doomed).await?;
         }
         let is_gone =

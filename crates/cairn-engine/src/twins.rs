@@ -62,6 +62,36 @@ impl Run {
         turn.lock_owned().await
     }
 
+    /// The entries with this ID that stay, and own their objects.
+    fn survivors(&self, id: &str, is_doomed: impl Fn(usize) -> bool) -> Vec<Arc<ResourceState>> {
+        let ledger = self.ledger();
+        let others = ledger.with_id(id).iter().filter(|entry| !is_doomed(**entry));
+        (others.map(|entry| &ledger.entries[*entry]))
+            .filter(|other| other.status != Status::Gone)
+            .map(|other| other.state.clone())
+            .filter(|state| !(state.external || state.delete || state.pending_replacement))
+            .collect()
+    }
+
+    /// Whether an entry that stays has the very Kubernetes object, under any version or provider.
+    pub(crate) fn is_adopted(
+        &self,
+        doomed: &ResourceState,
+        is_doomed: impl Fn(usize) -> bool,
+    ) -> bool {
+        let uid = |state: &ResourceState| {
+            let is_owner =
+                package_of(&state.type_token) == "kubernetes" && self.has_telling_id(state);
+            let metadata = state.outputs.get("metadata").filter(|_| is_owner)?;
+            metadata.exposed().as_object()?.get("uid")?.exposed().as_str().map(str::to_owned)
+        };
+        uid(doomed).is_some_and(|own| {
+            self.survivors(&doomed.id, is_doomed)
+                .iter()
+                .any(|twin| uid(twin).as_ref() == Some(&own))
+        })
+    }
+
     /// Stops a delete that would also destroy the object of an entry that stays.
     pub(crate) async fn refuse_shared_object(
         &self,
@@ -71,17 +101,8 @@ impl Run {
         if !self.has_telling_id(doomed) {
             return Ok(());
         }
-        let survivors: Vec<_> = {
-            let ledger = self.ledger();
-            let others = ledger.with_id(&doomed.id).iter().filter(|entry| !is_doomed(**entry));
-            (others.map(|entry| &ledger.entries[*entry]))
-                .filter(|other| other.status != Status::Gone)
-                .map(|other| other.state.clone())
-                .filter(|state| state.type_token == doomed.type_token)
-                .filter(|state| !(state.external || state.delete || state.pending_replacement))
-                .collect()
-        };
-        for twin in survivors {
+        let survivors = self.survivors(&doomed.id, is_doomed);
+        for twin in survivors.into_iter().filter(|twin| twin.type_token == doomed.type_token) {
             if was_imported(doomed, &twin) || self.may_share_account(doomed, &twin).await? {
                 return Err(refusal(doomed, &twin).into());
             }

@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashSet};
 
 use cairn_manifests::{Manifest, duplicates};
 use cairn_model::{Diagnostic, ResourceRef};
-use cairn_provider::{Goal, Monitor, ResourceOptions};
+use cairn_provider::{Alias, AliasParent, Goal, Monitor, ResourceOptions};
 use futures::StreamExt;
 use futures::stream::FuturesUnordered;
 use serde_json::Value as Json;
@@ -120,7 +120,15 @@ impl Family {
             )),
             None => {}
         }
+        options.aliases.extend(other_versions(&token(manifest)).map(|type_token| Alias::Parts {
+            type_token,
+            name: String::new(),
+            stack: String::new(),
+            project: String::new(),
+            parent: AliasParent::Same,
+        }));
         Goal {
+            places: vec![(Default::default(), manifest.location.clone())],
             type_token: token(manifest),
             name: self.name(manifest),
             custom: true,
@@ -140,6 +148,21 @@ impl Family {
 fn token(manifest: &Manifest) -> String {
     let core = if manifest.api_version() == "v1" { "core/" } else { "" };
     format!("kubernetes:{core}{}:{}", manifest.api_version(), manifest.kind())
+}
+
+/// The tokens that the same object may have had under an earlier `apiVersion`.
+pub fn other_versions(token: &str) -> impl Iterator<Item = String> {
+    const VERSIONS: &str =
+        "v1 v2 v3 v1alpha1 v1alpha2 v1alpha3 v1beta1 v1beta2 v1beta3 v2alpha1 v2beta1 v2beta2";
+    let parts =
+        token.split_once('/').and_then(|(group, rest)| Some((group, rest.split_once(':')?)));
+    let parts = parts.filter(|(group, _)| !group.ends_with(":core"));
+    parts.into_iter().flat_map(|(group, (own, kind))| {
+        VERSIONS
+            .split(' ')
+            .filter(move |version| *version != own)
+            .map(move |version| format!("{group}/{version}:{kind}"))
+    })
 }
 
 /// False if the annotations are not a map.

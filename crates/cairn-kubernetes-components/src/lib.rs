@@ -17,6 +17,7 @@ use cairn_model::Diagnostic;
 use cairn_provider::{
     Constructed, Context, Goal, InvokeRequest, Invoked, ProviderError, async_trait,
 };
+pub use children::other_versions;
 
 use crate::component::Kind;
 use crate::functions::Function;

@@ -2,7 +2,7 @@
 
 use cairn_model::PropertyPath;
 
-use crate::Json;
+use crate::record::Record;
 use crate::settings::Settings;
 use crate::subject::Subject;
 
@@ -18,11 +18,17 @@ const POD: &str = "affinity automountServiceAccountToken dnsConfig dnsPolicy ena
 
 pub(crate) fn replacing_paths(
     subject: &Subject,
-    live: &Json,
+    Record { live, applied, .. }: &Record,
     settings: &Settings,
 ) -> Vec<PropertyPath> {
+    // A replacement would take along the keys that others have added.
+    let is_shared = live["data"]
+        .as_object()
+        .into_iter()
+        .flatten()
+        .any(|(key, _)| applied["data"][key].is_null() && applied["stringData"][key].is_null());
     let is_frozen = live["immutable"] == true || subject.manifest["immutable"] == true;
-    let is_mutable = |setting| settings.is_on(setting) && !is_frozen;
+    let is_mutable = |setting| (settings.is_on(setting) || is_shared) && !is_frozen;
     let (prefix, fields) = match subject.group_and_kind() {
         _ if subject.is_patch => ("", ""),
         ("", "ConfigMap") if !is_mutable("enableConfigMapMutable") => ("", "binaryData data"),

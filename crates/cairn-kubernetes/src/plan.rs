@@ -85,7 +85,7 @@ impl Session {
         } else {
             self.trial(subject, record, &ignored).await?
         };
-        let listed = immutable::replacing_paths(subject, &record.live, &self.settings);
+        let listed = immutable::replacing_paths(subject, record, &self.settings);
         for change in &changes {
             if let Some(replace) = judge(change, subject, record, &listed, &trial) {
                 note(&mut diff, &change.path, change.kind, replace);
@@ -108,14 +108,32 @@ impl Session {
         {
             note(&mut diff, &annotations::path(REPLACE_UNREADY), DiffKind::Update, true);
         }
-        diff.delete_before_replace = diff.needs_replacement()
-            && moves.is_empty()
+        // It also counts for a replacement that the user asks for.
+        diff.delete_before_replace = moves.is_empty()
             && !object::name(manifest).is_empty()
             && !annotations::is_on(manifest, AUTONAMED);
+        if diff.delete_before_replace && diff.needs_replacement() {
+            self.check_recreation(subject, record).await?;
+        }
         if self.renders() && self.settings.is_on("alwaysRender") {
             diff.changes = Changes::Some;
         }
         Ok(diff)
+    }
+
+    async fn check_recreation(&self, subject: &Subject, record: &Record) -> Result<()> {
+        let is_open =
+            subject.is_patch || has_unknowns(&subject.manifest) || self.is_changing(subject);
+        let Ok(Some(client)) = self.client_if_reachable().await else { return Ok(()) };
+        let Some(kind) = client.kind_of(&subject.manifest).await.ok().filter(|_| !is_open) else {
+            return Ok(());
+        };
+        let (body, options) =
+            (ownership::body(&subject.manifest, &kind), self.write_options(subject, record, true));
+        client
+            .check_recreation(&kind, &body, &options)
+            .await
+            .map_err(|error| subject.failure(error))
     }
 
     /// The properties that now name another object.
@@ -215,8 +233,14 @@ fn judge(
     let touched = listed.iter().filter(|path| overlap(path, &change.path)).any(|path| {
         let deeper = if path.0.len() > change.path.0.len() { path } else { &change.path };
         let wanted = at(&subject.manifest, &deeper.0);
-        at(&record.applied, &deeper.0) != wanted && at(&record.live, &deeper.0) != wanted
+        // An unknown container says nothing of this field, and a wrong guess would delete first.
+        let is_guess = is_unknown(&change.new) && path.0.len() > change.path.0.len();
+        !is_guess
+            && at(&record.applied, &deeper.0) != wanted
+            && at(&record.live, &deeper.0) != wanted
     });
+    // The server keeps such a field, or refuses; neither is worth the data.
+    let touched = touched && !(change.kind == DiffKind::Delete && immutable::holds_data(subject));
     // Pulumi's provider leaves most zeros out of what it records, as the server does.
     let is_doubtful = change.kind == DiffKind::Add
         && is_zero(&change.new)

@@ -122,7 +122,14 @@ fn drifted(record: &Record, live: &Json) -> Json {
 /// The manifest of an object that was made elsewhere: what its authors wrote, as far as is known.
 fn adopted(live: &Json) -> Json {
     let mut fields = json!({});
-    managers(live).for_each(|entry| ownership::merge_fields(&mut fields, &entry["fieldsV1"]));
+    let is_author = |entry: &&Json| {
+        !["kube-controller-manager", "kube-scheduler"]
+            .iter()
+            .any(|controller| entry["manager"] == *controller)
+    };
+    managers(live)
+        .filter(is_author)
+        .for_each(|entry| ownership::merge_fields(&mut fields, &entry["fieldsV1"]));
     let mut manifest = match last_applied(live).filter(Json::is_object) {
         Some(applied) => {
             let mut record = Record::default();

@@ -48,6 +48,12 @@ impl Session {
         let health = match annotations::wait_for(manifest) {
             Ok(Some(wanted)) => wanted.assess(live),
             _ => match (object::group(live), object::kind(live)) {
+                ("", "Secret")
+                    if live["type"] == "kubernetes.io/service-account-token"
+                        && live["data"]["token"].is_null() =>
+                {
+                    Health { state: State::Progressing, message: "it has no token yet".into() }
+                }
                 // It has no metrics until its pods have run for a while.
                 ("autoscaling", _) if !awaits_all => return None,
                 ("", "Pod") if condition(live, "Ready").is_some_and(|c| c["status"] == "True") => {

@@ -66,6 +66,10 @@ impl Schema {
             if self.0["resources"][token].is_null() {
                 self.0["resources"][token] = json!({"isOpen": true});
             }
+            self.0["resources"][token]["aliases"] =
+                cairn_kubernetes_components::other_versions(token)
+                    .map(|other| json!({"type": other}))
+                    .collect();
         }
     }
 

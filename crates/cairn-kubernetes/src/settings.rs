@@ -205,8 +205,10 @@ impl Settings {
         }
         let identifiers = self.text("clusterIdentifier").zip(new.text("clusterIdentifier"));
         let choosers = ["kubeconfig", "context", "cluster"];
-        // What the machine's own kubeconfig said in the last run is not known.
-        let target = |side: &Self| side.text("kubeconfig").and_then(|_| side.target().ok());
+        // Which context was the machine's current one in the last run is not known.
+        let target = |side: &Self| {
+            choosers.iter().find_map(|key| side.text(key)).and_then(|_| side.target().ok())
+        };
         let has_moved = choosers.iter().any(|key| new.is_unknown(key))
             || target(self).zip(target(new)).is_some_and(|(old, new)| !old.has_same_server(&new));
         match identifiers {

@@ -88,6 +88,11 @@ impl Subject {
     }
 
     pub(crate) fn is_list(&self) -> bool {
-        self.kind().ends_with("List") && !self.manifest["items"].is_null()
+        let (group, items) = (object::group(&self.manifest), &self.manifest["items"]);
+        // A custom kind may be called `AllowList`.
+        let is_built_in = !group.contains('.') || group.ends_with(".k8s.io");
+        self.kind().ends_with("List")
+            && !items.is_null()
+            && (is_built_in || items[0]["metadata"].is_object())
     }
 }

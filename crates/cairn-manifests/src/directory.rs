@@ -32,7 +32,11 @@ pub fn from_directory(folder: &Path, selection: &Selection) -> Result<Vec<Manife
         let path = entry.path();
         let relative = path.strip_prefix(folder).unwrap_or(path);
         let matches = |pattern: &GlobMatcher| pattern.is_match(relative);
+        // What macOS and Emacs put beside a file.
+        let is_companion =
+            ["._", ".#"].iter().any(|start| entry.file_name().to_string_lossy().starts_with(start));
         if path.is_dir()
+            || is_companion
             || !include.as_ref().is_none_or(matches)
             || exclude.as_ref().is_some_and(matches)
         {
@@ -60,6 +64,10 @@ fn pattern(text: &str) -> Result<Option<GlobMatcher>> {
 /// A broken manifest is an error: passing over it would have its object pruned.
 fn read(path: &Path, name: &str) -> Result<Vec<Manifest>> {
     let text = cairn_document::read_text(path)?;
+    if text.contains('\0') {
+        return Err(Diagnostic::error(format!("{name} holds NUL bytes, as UTF-16 does"))
+            .help("save it as UTF-8"));
+    }
     if text.contains(SKIP_MARK) {
         return Ok(Vec::new());
     }

@@ -112,6 +112,10 @@ impl Program {
             let complaint = [&output.stderr, explanation].concat();
             let complaint = without_logins(&String::from_utf8_lossy(&complaint));
             let complaint = complaint.trim().trim_start_matches("Error: ");
+            // The name may be a password that starts with `*`.
+            let complaint = complaint
+                .find("unknown anchor")
+                .map_or(complaint, |at| &complaint[..at + "unknown anchor".len()]);
             let cause = if complaint.is_empty() { &output.status.to_string() } else { complaint };
             return Err(Diagnostic::error(format!("`{name}` failed: {cause}")).help(help));
         }

@@ -12,6 +12,8 @@ use crate::{Environment, Result};
 const MIGRATE: &str = "to move a stack, run `pulumi stack export --show-secrets --file F`, then \
     `cairn login --local`, `cairn stack init NAME` and `cairn stack import --file F`";
 
+const SHORTEST_STALL: std::time::Duration = std::time::Duration::from_secs(3);
+
 #[derive(Clone)]
 pub struct Backend {
     /// As it was given, perhaps with a password.
@@ -44,7 +46,7 @@ impl Backend {
                 let bucket = cairn_cloud::open_bucket(
                     url,
                     &environment.variables,
-                    environment.store.lease / 2,
+                    (environment.store.lease / 2).max(SHORTEST_STALL),
                 )?;
                 let place = cairn_cloud::shown_url(url);
                 let root = format!(

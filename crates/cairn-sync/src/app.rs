@@ -26,7 +26,12 @@ pub struct Settings {
     /// Whether a plan runs the previews of Stacks.
     pub preview_stacks: bool,
     pub selectors: Vec<Selector>,
-    pub options: Options,
+    /// Each a valid `KEY=VALUE`. Later ones win.
+    pub sync_options: Vec<String>,
+    /// Whether the last sync's options and rules hold too.
+    pub continues_last_sync: bool,
+    /// Whether the destination may be another than the last sync's.
+    pub allow_move: bool,
     pub replace_immutable: bool,
     /// For the whole operation. Without it, each wait has its own.
     pub timeout: Option<Duration>,
@@ -56,6 +61,7 @@ pub struct App {
     /// The destination.
     pub(crate) namespace: String,
     pub(crate) settings: Settings,
+    pub(crate) options: Options,
     pub(crate) environment: Environment,
     pub(crate) observer: Observer,
     pub(crate) interrupt: Interrupt,
@@ -78,7 +84,7 @@ impl App {
     pub async fn open(
         client: Client,
         (name, namespace): (&str, Option<&str>),
-        settings: Settings,
+        mut settings: Settings,
         environment: Environment,
         observer: Observer,
         interrupt: Interrupt,
@@ -92,6 +98,18 @@ impl App {
         let last =
             record.as_ref().filter(|_| settings.is_named).map(|record| record.namespace.as_str());
         let namespace = namespace.or(last).unwrap_or(client.default_namespace()).to_owned();
+        if let Some(policy) = record
+            .as_ref()
+            .map(|record| record.policy.clone())
+            .filter(|_| settings.continues_last_sync)
+        {
+            settings.sync_options.splice(..0, policy.sync_options);
+            settings.ignore = Ignore::from_written(&policy.ignore_differences)?;
+            (settings.namespace_metadata, settings.history_limit) =
+                (policy.namespace_metadata, policy.history_limit);
+        }
+        let mut options = Options::default();
+        settings.sync_options.iter().try_for_each(|option| options.set(option))?;
         let (record, lease, lost) =
             (Mutex::new(record), Mutex::default(), CancellationToken::new());
         Ok(Self {
@@ -99,6 +117,7 @@ impl App {
             name: name.into(),
             namespace,
             settings,
+            options,
             environment,
             observer,
             interrupt,

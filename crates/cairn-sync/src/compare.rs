@@ -81,6 +81,12 @@ impl App {
             return Ok(Task { action, ..task });
         };
         task.action = self.compare_with(&mut task, &kind, &live, may_change_schema).await?;
+        if matches!(task.action, Action::Recreate(_)) && !may_change_schema {
+            let how = write::how(&task.directives.options, true);
+            if let Err(error) = self.client.check_recreation(&kind, &task.object, &how).await {
+                task.action = Action::Invalid(self.explain(&task, &error));
+            }
+        }
         let is_note = |segment: &Segment| matches!(segment, Segment::Key(key) if key == LAST_APPLIED || key == write::DIGEST);
         task.changes.retain(|change| !change.path.0.iter().any(is_note));
         Ok(task)
@@ -104,7 +110,9 @@ impl App {
         let mut noted = wanted.clone();
         write::add_notes(&mut noted, &task.object, options);
         task.changes = diff(&noted, live, previous.as_ref());
-        let may_recreate = !task.key.is_container() && options.delete != Consent::Withheld;
+        let is_confirmed = options.delete == Consent::ToConfirm && self.settings.confirm_deletion;
+        let may_recreate =
+            !task.key.is_container() && (options.delete == Consent::Given || is_confirmed);
         if options.replace
             && options.force
             && may_recreate
@@ -126,7 +134,13 @@ impl App {
                     task.changes.clear();
                     return Ok(Action::Unchanged);
                 }
-                if task.directives.compare_webhooks && !exact.is_empty() {
+                // A list that leaves the source may keep the items that others added.
+                let removes = !is_migrating
+                    && task
+                        .changes
+                        .iter()
+                        .any(|change| change.kind == cairn_model::DiffKind::Delete);
+                if (task.directives.compare_webhooks || removes) && !exact.is_empty() {
                     task.changes = exact;
                 }
                 Ok(Action::Update)
@@ -143,6 +157,21 @@ impl App {
         }
     }
 
+    fn explain(&self, task: &Task, error: &Error) -> String {
+        let place = task
+            .location
+            .as_ref()
+            .map(|at| format!("{}:{}: ", at.file, at.line))
+            .unwrap_or_default();
+        let cause = self.masked(&error.to_string());
+        let way_out = if cause.contains("duplicate entries") {
+            "; remove one, or set ServerSideApply=false"
+        } else {
+            ""
+        };
+        format!("{place}{cause}{way_out}")
+    }
+
     /// Only what no earlier wave can mend stops a sync before it starts.
     fn refusal(
         &self,
@@ -150,12 +179,7 @@ impl App {
         error: Error,
         may_change_schema: bool,
     ) -> Result<Option<Action>> {
-        let place = task
-            .location
-            .as_ref()
-            .map(|at| format!("{}:{}: ", at.file, at.line))
-            .unwrap_or_default();
-        let message = format!("{place}{}", self.masked(&error.to_string()));
+        let message = self.explain(task, &error);
         Ok(match error.class() {
             Some(Class::Forbidden)
                 if message.contains(" cannot ") && message.contains("in API group") =>

@@ -6,7 +6,7 @@ use cairn_model::{Diagnostic, Location};
 use serde_json::Value;
 
 use crate::app::lock;
-use crate::directives::Directives;
+use crate::directives::{Directives, near_misses};
 use crate::stack_spec::{self, StackSpec};
 use crate::{App, Key, Record, Result};
 
@@ -57,7 +57,7 @@ impl App {
         std::mem::take(&mut rendered.warnings).into_iter().for_each(|warning| self.tell(warning));
         let mut objects = Vec::new();
         for (manifest, origin) in std::mem::take(&mut rendered.manifests) {
-            let directives = Directives::of(&manifest.object, &self.settings.options).map_err(
+            let directives = Directives::of(&manifest.object, &self.options).map_err(
                 |(annotation, error)| {
                     error.at(&manifest.locate(&["metadata", "annotations", annotation]))
                 },
@@ -65,6 +65,7 @@ impl App {
             lock(&self.mask).add_secret_data(&manifest.object);
             let location = manifest.location.clone();
             check_identity(&manifest.object, &directives).map_err(|error| error.at(&location))?;
+            near_misses(&manifest.object).for_each(|warning| self.tell(warning.at(&location)));
             let stack = stack_spec::is_stack(&manifest.object)
                 .then(|| StackSpec::parse(&manifest.object, &self.namespace, &rendered, origin));
             let stack = stack.transpose().map_err(|error| {
@@ -85,11 +86,15 @@ impl App {
         Ok(Desired { objects, revision, source, purpose: Purpose::Sync, rendered: Some(rendered) })
     }
 
-    /// Without an ID, the entry before the last.
+    /// Without an ID, the entry before the last; or the last, if a sync has failed since.
     pub async fn desire_rollback(&self, id: Option<u64>) -> Result<Desired> {
         let record = self.existing_record()?;
+        let is_on_last = record
+            .operation_state
+            .as_ref()
+            .is_none_or(|last| last.phase == crate::Outcome::Succeeded);
         let entry = id.map_or_else(
-            || record.history.iter().nth_back(1),
+            || record.history.iter().nth_back(usize::from(is_on_last)),
             |id| record.history.iter().find(|entry| entry.id == id),
         );
         let entry = entry.ok_or_else(|| {
@@ -97,6 +102,7 @@ impl App {
             Diagnostic::error(format!("the history of `{}` has no entry {wanted}", self.name))
                 .help(format!("list them with `cairn app history {}`", self.name))
         })?;
+        self.note(format!("going back to entry {}, revision {}", entry.id, entry.revision));
         let objects = self.stored(record.manifests(&self.client, entry).await?)?;
         Ok(Desired {
             objects,
@@ -114,19 +120,36 @@ impl App {
             Some(entry) => (record.manifests(&self.client, entry).await?, entry.revision.clone()),
             None => Default::default(),
         };
-        Ok(Desired {
-            objects: self.stored(manifests)?,
-            revision,
-            source: record.source,
-            purpose: Purpose::Delete,
-            rendered,
-        })
+        let mut objects = self.stored(manifests)?;
+        let is_secret_hook = |declared: &&mut Declared| {
+            Key::of(&declared.object).is_secret()
+                && declared.directives.phases.iter().any(|phase| phase.is_of_delete())
+        };
+        for hook in objects.iter_mut().filter(is_secret_hook) {
+            let key = Key::of(&hook.object);
+            let mut sources = rendered
+                .iter()
+                .flat_map(|rendered| &rendered.manifests)
+                .map(|(manifest, _)| &manifest.object);
+            let missing = || {
+                Diagnostic::error(format!(
+                    "{key} is a delete hook, and the history has no Secret's data"
+                ))
+                .help("give the application's source with --source")
+            };
+            hook.object =
+                sources.find(|object| Key::of(object) == key).ok_or_else(missing)?.clone();
+            hook.directives =
+                Directives::of(&hook.object, &self.options).map_err(|(_, error)| error)?;
+            lock(&self.mask).add_secret_data(&hook.object);
+        }
+        Ok(Desired { objects, revision, source: record.source, purpose: Purpose::Delete, rendered })
     }
 
     fn stored(&self, manifests: Vec<Value>) -> Result<Vec<Declared>> {
         let declared = |object: Value| {
             let mut directives =
-                Directives::of(&object, &self.settings.options).map_err(|(_, error)| error)?;
+                Directives::of(&object, &self.options).map_err(|(_, error)| error)?;
             directives.is_skipped |= Key::of(&object).is_secret();
             Ok(Declared { object, directives, location: None, stack: None })
         };

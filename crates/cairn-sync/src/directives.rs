@@ -145,6 +145,34 @@ fn wave(object: &Value, annotation: &'static str) -> Result<Option<i64>, Fault> 
     (!text.is_empty()).then(parse).transpose()
 }
 
+/// A warning for each annotation that is not Argo CD's, but would seem to be.
+pub(crate) fn near_misses(object: &Value) -> impl Iterator<Item = Diagnostic> {
+    const KNOWN: [&str; 5] = [HOOK, DELETE_POLICY, WAVE, SYNC_OPTIONS, COMPARE_OPTIONS];
+    let is_near = |key: &&String| {
+        KNOWN.iter().any(|known| (1..=2).contains(&strsim::damerau_levenshtein(key, known)))
+    };
+    let keys = object["metadata"]["annotations"]
+        .as_object()
+        .into_iter()
+        .flat_map(|annotations| annotations.keys());
+    keys.filter(is_near).map(|key| {
+        Diagnostic::warning(format!("the annotation `{key}` has no effect")).suggest(key, KNOWN)
+    })
+}
+
+/// Those that make an object a hook.
+pub(crate) fn hook_annotations(object: &Value) -> Value {
+    let annotation =
+        |key: &'static str| Some((key, object["metadata"]["annotations"].get(key)?.clone()));
+    [HOOK, HELM_HOOK].into_iter().filter_map(annotation).collect()
+}
+
+impl Phase {
+    pub(crate) fn is_of_delete(self) -> bool {
+        matches!(self, Self::PreDelete | Self::PostDelete)
+    }
+}
+
 impl Directives {
     /// `defaults` are the application's options.
     pub(crate) fn of(object: &Value, defaults: &Options) -> Result<Self, Fault> {
@@ -163,8 +191,10 @@ impl Directives {
         .concat();
         cleanups.extend(cleanups.is_empty().then_some(Cleanup::BeforeCreation));
         let mut options = defaults.clone();
-        if words(object, "helm.sh/resource-policy")? == ["keep"] {
-            options.delete = Consent::Withheld;
+        // A chart that renders against the cluster leaves out what it has made once, such as a password.
+        let is_kept = words(object, "helm.sh/resource-policy")? == ["keep"];
+        if is_kept {
+            (options.delete, options.prune) = (Consent::Withheld, Consent::Withheld);
         }
         words(object, SYNC_OPTIONS)?
             .iter()
@@ -180,7 +210,7 @@ impl Directives {
                 None => wave(object, HELM_WEIGHT)?.unwrap_or_default(),
             },
             options,
-            ignore_extraneous: comparisons.contains(&"IgnoreExtraneous"),
+            ignore_extraneous: is_kept || comparisons.contains(&"IgnoreExtraneous"),
             compare_webhooks: ["ServerSideDiff=true", "IncludeMutationWebhook=true"]
                 .iter()
                 .all(|word| comparisons.contains(word)),

@@ -10,7 +10,7 @@ use crate::{Desired, Key, Result, digest, failure, now};
 /// A ConfigMap holds 1 MiB.
 const PART_BYTES: usize = 900 << 10;
 
-/// Of a Secret only the name is kept, since its annotations may repeat its data.
+/// Of a Secret only the name and the phases are kept, since other annotations may repeat its data.
 fn storable(desired: &Desired) -> Value {
     let objects = desired
         .objects
@@ -21,7 +21,7 @@ fn storable(desired: &Desired) -> Value {
         let metadata = &object["metadata"];
         match Key::of(object).is_secret() {
             true => {
-                json!({"apiVersion": "v1", "kind": "Secret", "metadata": {"name": metadata["name"], "namespace": metadata["namespace"]}})
+                json!({"apiVersion": "v1", "kind": "Secret", "metadata": {"name": metadata["name"], "namespace": metadata["namespace"], "annotations": crate::directives::hook_annotations(object)}})
             }
             false => object.clone(),
         }

@@ -22,6 +22,11 @@ const ENDED: [State; 3] = [State::Healthy, State::Degraded, State::Unknown];
 /// A Job's name becomes a label.
 const LONGEST_NAME: usize = 63;
 
+/// Leaves room for any suffix, and still differs for prefixes that begin alike.
+fn shortened(prefix: &str) -> String {
+    format!("{}{}-", &prefix[..prefix.floor_char_boundary(27)], &digest(&prefix.into())[..6])
+}
+
 fn is_unseen(live: &Value) -> bool {
     object::items(&live["metadata"]["finalizers"]).contains(&FINALIZER.into())
 }
@@ -39,9 +44,9 @@ impl<'a> Attempt<'a> {
                 == (&task.key.group, &task.key.kind, &task.key.namespace)
                 && (key.name == task.key.name
                     || (is_generated
-                        && key.name.starts_with(
-                            &task.key.name[..task.key.name.floor_char_boundary(LONGEST_NAME / 2)],
-                        )))
+                        && [task.key.name.clone(), shortened(&task.key.name)]
+                            .iter()
+                            .any(|prefix| key.name.starts_with(prefix))))
         };
         let runs = self
             .plan
@@ -49,6 +54,26 @@ impl<'a> Attempt<'a> {
             .iter()
             .filter(move |(key, (_, live))| is_unseen(live) && is_namesake(key));
         runs.map(|(_, (kind, live))| Started { kind: kind.clone(), object: live.clone() })
+    }
+
+    /// An earlier wave must not start again beside a later one's hook.
+    pub(crate) async fn outlast_later_hooks(&self, later: &[&Task]) -> Result<(), Setback> {
+        for task in later.iter().filter(|task| task.is_hook() && !self.app.settings.dry_run) {
+            self.outlast(task).await?;
+        }
+        Ok(())
+    }
+
+    async fn outlast(&self, task: &Task) -> Result<(), Setback> {
+        for earlier in self.unseen_runs(task) {
+            if let Ending::Cut(why) = self.await_health(&earlier, &ENDED).await {
+                return Err(Setback(format!(
+                    "{} from an earlier sync is still running: {why}",
+                    Key::of(&earlier.object)
+                )));
+            }
+        }
+        Ok(())
     }
 
     pub(crate) async fn start_hook(&self, task: &Task) -> Result<Started, Setback> {
@@ -67,14 +92,7 @@ impl<'a> Attempt<'a> {
             ));
             return Ok(earlier);
         }
-        for earlier in self.unseen_runs(task) {
-            if let Ending::Cut(why) = self.await_health(&earlier, &ENDED).await {
-                return Err(Setback(format!(
-                    "{} from an earlier sync is still running: {why}",
-                    Key::of(&earlier.object)
-                )));
-            }
-        }
+        self.outlast(task).await?;
         let (kind, mut manifest) = self.resolve(task).await?;
         if object::name(&manifest).is_empty() {
             manifest["metadata"]["name"] = self.generated_name(task).into();
@@ -97,8 +115,9 @@ impl<'a> Attempt<'a> {
             task.directives.cleanups.contains(&Cleanup::BeforeCreation)
                 || object::name(&task.object).is_empty()
                 || !live["metadata"]["deletionTimestamp"].is_null()
+                || state_of(live) == Some(State::Degraded)
         };
-        if let Some(object) = live.take_if(is_in_the_way) {
+        if let Some(object) = live.take_if(|live| !task.key.is_container() && is_in_the_way(live)) {
             self.make_room(task, Started { kind: kind.clone(), object }).await?;
         }
         let written = self
@@ -116,10 +135,12 @@ impl<'a> Attempt<'a> {
             .map(|c| if c.is_ascii_alphanumeric() { c } else { '-' })
             .collect();
         let suffix = format!("{revision}-{:?}-{}", task.phase, self.started).to_lowercase();
-        format!(
-            "{}{suffix}",
-            &task.key.name[..task.key.name.floor_char_boundary(LONGEST_NAME - suffix.len())]
-        )
+        let prefix = &task.key.name;
+        if prefix.len() + suffix.len() <= LONGEST_NAME {
+            format!("{prefix}{suffix}")
+        } else {
+            shortened(prefix) + &suffix
+        }
     }
 
     pub(crate) async fn settle_hook(&self, task: &'a Task, started: Started) {

@@ -12,6 +12,7 @@ mod operation;
 mod options;
 mod order;
 mod plan;
+mod pruning;
 mod record;
 mod removal;
 mod results;

@@ -10,7 +10,7 @@ use crate::app::lock;
 use crate::desired::Purpose;
 use crate::results::SyncResult;
 use crate::waves::{Attempt, Effects};
-use crate::{Action, App, Desired, OperationState, Outcome, Plan, Result, now, record};
+use crate::{Action, App, Desired, OperationState, Outcome, Plan, Result, Settings, now, record};
 
 /// How far `app get` may be behind a running operation.
 const PUBLISHING: Duration = Duration::from_secs(2);
@@ -98,6 +98,22 @@ impl App {
         let mut record = self.existing_record()?;
         (record.namespace, record.source) = (self.namespace.clone(), desired.source.clone());
         record.operation_state = Some(OperationState { phase: Outcome::Running, ..state.clone() });
+        if desired.purpose == Purpose::Sync {
+            let Settings { sync_options, ignore, namespace_metadata, history_limit, .. } =
+                self.settings.clone();
+            record.policy = record::Policy {
+                sync_options,
+                ignore_differences: ignore.written().clone(),
+                namespace_metadata,
+                history_limit,
+            };
+        }
+        record.hooks.retain(|key| {
+            record.inventory.contains(key) && !plan.tasks.iter().any(|task| task.key == *key)
+        });
+        record
+            .hooks
+            .extend(plan.tasks.iter().filter(|task| task.is_hook()).map(|task| task.key.clone()));
         record.inventory.extend(plan.tracked.keys().cloned());
         for task in plan.tasks.iter().filter(|task| task.is_tracked && !task.is_removal()) {
             match &task.stack {

@@ -12,7 +12,6 @@ use serde_json::{Value, json};
 use crate::desired::{Declared, Purpose};
 use crate::directives::Directives;
 use crate::key::{defined_by, version_of};
-use crate::options::Consent;
 use crate::selector::selects;
 use crate::stack_spec::StackSpec;
 use crate::survey::{Interests, Live};
@@ -146,8 +145,6 @@ impl Plan {
     }
 }
 
-const UNCONFIRMED: &str = "ignored (requires confirmation)";
-
 impl App {
     pub async fn plan(&self, desired: &Desired) -> Result<Plan> {
         let record = self.record().unwrap_or_default();
@@ -169,9 +166,11 @@ impl App {
         }
         declared.extend(outputs.iter().cloned());
         self.add_interests(&mut interests, record.inventory.iter().cloned().chain(outputs)).await?;
-        let (mut live, hidden) = self.survey(&interests).await?;
+        let (mut live, mut hidden) = self.survey(&interests).await?;
+        hidden.extend(self.unserved(&record.inventory, &interests).await?);
         let tracked = self.tracked(&record, &live, &declared).await?;
         tasks.extend(self.namespace_task(desired, &declared, &mut live).await?);
+        self.warn_of_missing_namespace(&record, &tasks).await;
         for task in &mut tasks {
             task.live = live.get(&task.key).map(|(_, live)| live.clone());
         }
@@ -227,21 +226,20 @@ impl App {
         })
     }
 
-    fn require_confirmation(&self, tasks: &[Task], purpose: Purpose) -> Result<()> {
-        let Some(task) = tasks
-            .iter()
-            .find(|task| task.action == Action::Spare(UNCONFIRMED) && !self.settings.dry_run)
-        else {
-            return Ok(());
-        };
-        let option = if purpose == Purpose::Delete { "Delete" } else { "Prune" };
-        Err(Diagnostic::error(format!("{} has {option}=confirm", task.key))
-            .help("pass --confirm-deletion"))
-    }
-
     /// Many folders are called `base` or `production`, and one's sync would prune the other's objects.
     fn refuse_namesake(&self, desired: &Desired, record: &Record) -> Result<()> {
         let is_same = record.source == desired.source && record.namespace == self.namespace;
+        if self.settings.is_named
+            && !record.source.is_empty()
+            && record.namespace != self.namespace
+            && !self.settings.allow_move
+        {
+            let error = Diagnostic::error(format!(
+                "the application `{}` is in the namespace {}, not in {}",
+                self.name, record.namespace, self.namespace
+            ));
+            return Err(error.help("names are for the whole cluster, so choose another with --app; to move the application, sync it with --allow-move"));
+        }
         if self.settings.is_named || is_same || record.source.is_empty() {
             return Ok(());
         }
@@ -269,12 +267,11 @@ impl App {
         let mut kinds = HashMap::new();
         for declared in &desired.objects {
             let Declared { object, directives, location, stack } = declared;
-            let is_delete_phase =
-                |phase: &&Phase| matches!(phase, Phase::PreDelete | Phase::PostDelete);
+
             let phases: Vec<_> = directives
                 .phases
                 .iter()
-                .filter(|phase| is_delete_phase(phase) == (desired.purpose == Purpose::Delete))
+                .filter(|phase| phase.is_of_delete() == (desired.purpose == Purpose::Delete))
                 .collect();
             if desired.purpose == Purpose::Delete && phases.is_empty() {
                 continue;
@@ -377,28 +374,19 @@ impl App {
         tracking::mark(object, &self.name, &self.namespace);
     }
 
-    async fn tracked(
-        &self,
-        record: &Record,
-        live: &Live,
-        declared: &BTreeSet<Key>,
-    ) -> Result<Live> {
-        let is_own = |(key, (_, live)): &(&Key, &(Kind, Value))| {
-            tracking::owner(live) == Some(&self.name)
-                || (record.inventory.contains(key) && tracking::is_labelled(live, &self.name))
-        };
-        let mut tracked: Live =
-            live.iter().filter(is_own).map(|(key, found)| (key.clone(), found.clone())).collect();
-        if record.operation_state.is_none() {
-            tracked.extend(self.adopt().await?);
+    async fn warn_of_missing_namespace(&self, record: &Record, tasks: &[Task]) {
+        let is_needed = record.history.is_empty()
+            && tasks.iter().any(|task| task.key.namespace == self.namespace);
+        if is_needed
+            && !tasks.iter().any(|task| task.key.is_namespace() && task.key.name == self.namespace)
+            && let Ok(kind) = self.client.kind("v1", "Namespace").await
+            && let Ok(None) = self.client.get(&kind, "", &self.namespace).await
+        {
+            self.tell(
+                Diagnostic::warning(format!("the namespace {} does not exist", self.namespace))
+                    .help("create it, or pass --sync-option CreateNamespace=true"),
+            );
         }
-        let installations: HashSet<_> =
-            declared.iter().filter_map(|key| tracking::installation(&live.get(key)?.1)).collect();
-        tracked.retain(|key, (_, live)| {
-            record.inventory.contains(key)
-                || tracking::installation(live).is_none_or(|id| installations.contains(id))
-        });
-        Ok(tracked)
     }
 
     async fn namespace_task(
@@ -409,7 +397,7 @@ impl App {
     ) -> Result<Option<Task>> {
         let mut object = json!({"apiVersion": "v1", "kind": "Namespace", "metadata": self.settings.namespace_metadata.clone().unwrap_or_default()});
         object["metadata"]["name"] = self.namespace.as_str().into();
-        if !self.settings.options.create_namespace
+        if !self.options.create_namespace
             || desired.purpose == Purpose::Delete
             || declared.contains(&Key::of(&object))
         {
@@ -427,92 +415,6 @@ impl App {
             is_tracked: false,
             ..Task::new(object, Some(kind), Directives::default(), Action::Run)
         }))
-    }
-
-    fn removals(
-        &self,
-        desired: &Desired,
-        record: &Record,
-        tasks: &[Task],
-        declared: &BTreeSet<Key>,
-        tracked: &Live,
-    ) -> Vec<Task> {
-        // One object may be served under two groups.
-        let in_use: HashSet<_> =
-            tasks.iter().filter_map(|task| task.live.as_ref()).map(object::uid).collect();
-        let is_destination = |key: &Key| {
-            self.settings.options.create_namespace
-                && key.is_namespace()
-                && key.name == self.namespace
-        };
-        let is_kept = |key: &Key| {
-            declared.contains(key)
-                || is_destination(key)
-                || (desired.purpose == Purpose::Rollback && key.is_secret())
-        };
-        let objects = tracked
-            .iter()
-            .filter(|(key, (_, live))| !is_kept(key) && !in_use.contains(object::uid(live)));
-        let objects = objects.map(|(_, (kind, live))| (live.clone(), Some(kind.clone()), None));
-        let stacks = desired
-            .objects
-            .iter()
-            .filter(|_| desired.purpose == Purpose::Sync)
-            .flat_map(|declared| &declared.stack);
-        let left = record.stacks.iter().filter(|old| {
-            desired.purpose != Purpose::Rollback && !stacks.clone().any(|new| new.is_same(old))
-        });
-        let mut removals = Vec::new();
-        for (object, kind, stack) in objects.chain(
-            left.map(|old| (old.manifest(), None, Some(old.located_in(desired.rendered.as_ref())))),
-        ) {
-            let (directives, action) = match Directives::of(&object, &self.settings.options) {
-                Ok(directives)
-                    if desired.purpose != Purpose::Delete
-                        && (directives.is_hook() || directives.is_skipped) =>
-                {
-                    continue;
-                }
-                Ok(directives) => {
-                    (directives.clone(), self.verdict(&directives, desired.purpose, stack.as_ref()))
-                }
-                Err(_) => (
-                    Directives::default(),
-                    Action::Spare("ignored (its annotations are not valid)"),
-                ),
-            };
-            let mut task = Task {
-                stack,
-                live: Some(object.clone()),
-                ..Task::new(object, kind, directives, action)
-            };
-            // PostDelete hooks still need these.
-            if desired.purpose == Purpose::Delete
-                && (task.key.is_container() || task.directives.is_hook())
-            {
-                task.phase = Phase::PostDelete;
-            }
-            removals.push(task);
-        }
-        removals
-    }
-
-    fn verdict(
-        &self,
-        directives: &Directives,
-        purpose: Purpose,
-        stack: Option<&StackSpec>,
-    ) -> Action {
-        let is_delete = purpose == Purpose::Delete;
-        match if is_delete { directives.options.delete } else { directives.options.prune } {
-            _ if !is_delete && !self.settings.prune => Action::Spare("ignored (requires pruning)"),
-            _ if stack.is_some_and(|stack| !stack.destroy_on_prune) => {
-                Action::Spare(crate::stack_run::FORGOTTEN)
-            }
-            Consent::Withheld => Action::Spare("ignored (no prune)"),
-            Consent::ToConfirm if !self.settings.confirm_deletion => Action::Spare(UNCONFIRMED),
-            _ => Action::Prune,
-        }
     }
 
     fn select(&self, tasks: &mut Vec<Task>) -> Result<()> {

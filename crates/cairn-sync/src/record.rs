@@ -47,12 +47,25 @@ pub struct Record {
     pub source: String,
     /// Everything that the application may have made. It grows before a write and shrinks after a delete.
     pub(crate) inventory: BTreeSet<Key>,
+    /// Those of the inventory that are hooks, or the prefixes of their names.
+    pub(crate) hooks: BTreeSet<Key>,
     pub(crate) stacks: Vec<StackSpec>,
+    pub(crate) policy: Policy,
     pub history: Vec<Entry>,
     pub operation_state: Option<OperationState>,
     /// The namespace that it is in.
     #[serde(skip)]
     pub(crate) home: String,
+}
+
+/// The settings of the last sync that also hold for a rollback or a delete.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct Policy {
+    pub sync_options: Vec<String>,
+    pub ignore_differences: Value,
+    pub namespace_metadata: Option<Value>,
+    pub history_limit: usize,
 }
 
 /// An application's name may be longer than a label, and have characters that an object's name may not.

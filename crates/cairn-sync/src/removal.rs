@@ -4,6 +4,7 @@ use cairn_cluster::{Class, DeleteOptions, Deleted, Waited, object};
 use serde_json::Value;
 
 use crate::app::lock;
+use crate::directives::Directives;
 use crate::key::defined_by;
 use crate::record::RECORD_LABEL;
 use crate::survey::is_durable;
@@ -94,23 +95,27 @@ impl Attempt<'_> {
         let lists =
             futures::future::try_join_all(kinds.iter().map(|kind| self.app.list(kind, namespace)))
                 .await?;
-        let spared: std::collections::HashSet<_> = self
-            .plan
-            .tasks
-            .iter()
-            .filter(|task| matches!(task.action, crate::Action::Spare(_)))
-            .map(|task| &task.key)
-            .collect();
+        let pruned = self.plan.tasks.iter().filter(|task| task.action == crate::Action::Prune);
+        let pruned: std::collections::HashSet<_> = pruned.map(|task| &task.key).collect();
+        // Everything of a CRD's kind goes with it, in every namespace.
+        let is_definition = key.is_definition();
         let objection = |content: &Value| {
             let key = Key::of(content);
             let why = match tracking::owner(content).or(tracking::labelled_owner(content)) {
                 Some(other) if other != self.app.name => {
                     format!("is part of the application `{other}`")
                 }
-                Some(_) if spared.contains(&key) => "is to be kept".into(),
                 _ if self.plan.declared.contains(&key) && !self.plan.is_deletion => {
                     "is still in the source".into()
                 }
+                _ if pruned.contains(&key)
+                    || Directives::of(content, &self.app.options)
+                        .is_ok_and(|directives| directives.is_hook()) =>
+                {
+                    return None;
+                }
+                _ if self.plan.tracked.contains_key(&key) => "is to be kept".into(),
+                _ if is_definition => "is not part of the application".into(),
                 _ if !content["metadata"]["labels"][RECORD_LABEL].is_null() => {
                     "is an application's record".into()
                 }

@@ -2,13 +2,11 @@
 
 use std::sync::{Arc, Mutex};
 
-use base64::Engine as _;
-use base64::engine::general_purpose::STANDARD as BASE64;
 use cairn_engine::{Ending, Event, Interrupt, Op, Reporter, Step};
 use cairn_model::{Diagnostic, PropertyMap, Severity, package_of};
 use cairn_project::ConfigKey;
 use cairn_stack::{Environment, Kind, Operation, Request, Secrets, Stack, Workspace};
-use serde_json::{Map, Value, json};
+use serde_json::json;
 use tempfile::TempDir;
 use tokio::time::{Instant, sleep_until};
 
@@ -28,6 +26,7 @@ const PARALLEL_CALLS: usize = 16;
 struct Opened {
     stack: Stack,
     is_new: bool,
+    store: String,
     /// Holds the copy of the stack's file.
     _scratch: TempDir,
 }
@@ -45,6 +44,10 @@ fn io_failure(error: std::io::Error) -> Diagnostic {
 }
 
 impl App {
+    fn recorded(&self, spec: &StackSpec) -> Option<StackSpec> {
+        self.record()?.stacks.into_iter().find(|known| known.is_same(spec))
+    }
+
     /// A stack that does not exist is created: if nothing may change, in a store that is thrown away.
     fn open_stack(&self, spec: &StackSpec, may_create: bool) -> Result<Opened> {
         if project_in(&spec.folder)?.is_none_or(|project| project.name != spec.project) {
@@ -77,17 +80,23 @@ impl App {
         }
         let name = workspace.parse_name(&spec.stack)?;
         let is_new = !workspace.backend.store.contains(&name).map_err(cairn_stack::Error::from)?;
-        if is_new
-            && self
-                .record()
-                .is_some_and(|record| record.stacks.iter().any(|known| known.is_same(spec)))
-        {
+        if is_new && self.recorded(spec).is_some() {
             let error = Diagnostic::error(format!(
                 "the stack {name} was deployed before, but is not in {url}; deploying it would create everything again"
             ));
             return Err(error.help(
                 "correct the Stack's `backend`; to start afresh, run `cairn stack init` there",
             ));
+        }
+        let store = workspace.backend.place.clone();
+        if let Some(known) =
+            self.recorded(spec).filter(|known| spec.backend.is_none() && known.store != store)
+        {
+            let error = Diagnostic::error(format!(
+                "the stack {name} was deployed in {}, and the one in {store} may be another",
+                known.store
+            ));
+            return Err(error.help("log in to the first, or give the Stack a `backend`"));
         }
         if is_new {
             if !may_create {
@@ -106,7 +115,7 @@ impl App {
             file.edit(&ConfigKey::parse(key, false, &spec.project)?, Some(value))?;
         }
         file.save()?;
-        Ok(Opened { stack, is_new, _scratch: scratch })
+        Ok(Opened { stack, is_new, store, _scratch: scratch })
     }
 
     /// At the deadline, as at Ctrl-C, running steps are let finish.
@@ -186,6 +195,14 @@ impl App {
         };
         let opened = self.open_stack(spec, false)?;
         let ran = self.operate(spec, &opened.stack, Kind::Update, false, None).await?;
+        let outputs = opened.stack.outputs(Secrets::Decrypted).map_err(Diagnostic::from)?;
+        let is_published = |output: &Output| {
+            live.get(&output.key).zip(output.data(&outputs).ok()).is_some_and(
+                |((_, live), data)| data.iter().all(|(key, value)| live["data"][key] == *value),
+            )
+        };
+        let is_recorded =
+            self.recorded(spec).is_none_or(|known| known.destroy_on_prune == spec.destroy_on_prune);
         task.action = match ran.errors.first() {
             // It may need what an earlier wave makes.
             Some(error) if !self.settings.dry_run => {
@@ -197,9 +214,7 @@ impl App {
             }
             Some(error) => Action::Invalid(error.to_string()),
             None if opened.is_new => Action::Create,
-            None if ran.has_changes
-                || spec.outputs.iter().any(|output| !live.contains_key(&output.key)) =>
-            {
+            None if ran.has_changes || !is_recorded || !spec.outputs.iter().all(is_published) => {
                 Action::Update
             }
             None => Action::Unchanged,
@@ -271,7 +286,7 @@ impl Attempt<'_> {
                 let opened = app.open_stack(spec, true)?;
                 let remember = |record: &mut Record| {
                     record.stacks.retain(|known| !known.is_same(spec));
-                    record.stacks.push(spec.clone());
+                    record.stacks.push(StackSpec { store: opened.store.clone(), ..spec.clone() });
                 };
                 app.amend(remember).await?;
                 let has_changes = self.deploy(task, spec, &opened.stack, Kind::Update).await?;
@@ -358,29 +373,10 @@ impl Attempt<'_> {
     async fn publish(
         &self,
         stack: &Task,
-        Output { key, keys }: &Output,
+        output: &Output,
         outputs: &PropertyMap,
     ) -> std::result::Result<(), Setback> {
-        let mut data = Map::new();
-        for (name, output) in keys {
-            let missing = || {
-                Diagnostic::error(format!("the stack has no output `{output}`"))
-                    .suggest(output, outputs.keys().map(String::as_str))
-            };
-            let value = outputs.get(output).ok_or_else(missing)?;
-            if value.contains_secrets() && !key.is_secret() {
-                return Err(Diagnostic::error(format!(
-                    "the output `{output}` is secret, and {key} is not"
-                ))
-                .help("write it to a `secret`")
-                .into());
-            }
-            let text = value.exposed().scalar_text().unwrap_or_else(|| value.to_exposed_json());
-            data.insert(
-                name.clone(),
-                Value::from(if key.is_secret() { BASE64.encode(text) } else { text }),
-            );
-        }
+        let (key, data) = (&output.key, output.data(outputs)?);
         let mut object = json!({"apiVersion": "v1", "kind": key.kind, "metadata": {"name": key.name, "namespace": key.namespace}, "data": data});
         lock(&self.app.mask).add_secret_data(&object);
         self.app.place(&mut object, true);

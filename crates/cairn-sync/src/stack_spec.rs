@@ -3,9 +3,11 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
+use base64::Engine as _;
+use base64::engine::general_purpose::STANDARD as BASE64;
 use cairn_application::Rendered;
 use cairn_cluster::object;
-use cairn_model::Diagnostic;
+use cairn_model::{Diagnostic, PropertyMap};
 use cairn_project::Project;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
@@ -50,13 +52,15 @@ pub(crate) struct StackSpec {
     pub project: String,
     pub stack: String,
     pub backend: Option<String>,
-    path: String,
+    /// Where it was deployed, which without a `backend` depends on who syncs.
+    pub store: String,
+    pub path: String,
     /// Which of the application's sources `path` starts from.
-    origin: usize,
+    pub origin: usize,
     pub folder: PathBuf,
     pub destroy_on_prune: bool,
     /// Those that say when and whether it is pruned.
-    annotations: BTreeMap<String, Value>,
+    pub annotations: BTreeMap<String, Value>,
     pub outputs: Vec<Output>,
     /// It may hold passwords, so it is not recorded.
     #[serde(skip)]
@@ -76,6 +80,32 @@ pub(crate) fn project_in(folder: &Path) -> Result<Option<Project>> {
     Ok(Project::find(&folder)?.filter(|project| project.folder() == folder))
 }
 
+impl Output {
+    pub(crate) fn data(&self, outputs: &PropertyMap) -> Result<Map<String, Value>> {
+        let Self { key, keys } = self;
+        let mut data = Map::new();
+        for (name, output) in keys {
+            let missing = || {
+                Diagnostic::error(format!("the stack has no output `{output}`"))
+                    .suggest(output, outputs.keys().map(String::as_str))
+            };
+            let value = outputs.get(output).ok_or_else(missing)?;
+            if value.contains_secrets() && !key.is_secret() {
+                return Err(Diagnostic::error(format!(
+                    "the output `{output}` is secret, and {key} is not"
+                ))
+                .help("write it to a `secret`"));
+            }
+            let text = value.exposed().scalar_text().unwrap_or_else(|| value.to_exposed_json());
+            data.insert(
+                name.clone(),
+                Value::from(if key.is_secret() { BASE64.encode(text) } else { text }),
+            );
+        }
+        Ok(data)
+    }
+}
+
 impl StackSpec {
     pub(crate) fn parse(
         manifest: &Value,
@@ -88,6 +118,10 @@ impl StackSpec {
         };
         let written =
             Written::deserialize(&manifest["spec"]).map_err(|error| invalid(error.to_string()))?;
+        if written.backend.as_deref().is_some_and(cairn_stack::has_credentials) {
+            return Err(invalid("its `backend` holds a password".into())
+                .help("give that in the environment, such as in PGPASSWORD"));
+        }
         let mut key = Key::of(manifest);
         if key.namespace.is_empty() {
             key.namespace = destination.into();
@@ -126,6 +160,7 @@ impl StackSpec {
             key,
             stack: written.stack.rsplit('/').next().unwrap_or_default().into(),
             backend: written.backend,
+            store: String::new(),
             path: written.path,
             origin,
             folder: project.folder().into(),
@@ -151,8 +186,18 @@ impl StackSpec {
 
     /// A recorded Stack, with its project in today's copy of the source if there is one.
     pub(crate) fn located_in(&self, rendered: Option<&Rendered>) -> Self {
+        let mut manifests = rendered
+            .iter()
+            .flat_map(|rendered| &rendered.manifests)
+            .map(|(manifest, _)| &manifest.object);
+        let is_spared = manifests.any(|object| {
+            is_stack(object)
+                && object::name(object) == self.key.name
+                && object["spec"]["destroyOnPrune"] != true
+        });
         match rendered.and_then(|rendered| rendered.origins.get(self.origin)) {
             Some(source) => Self {
+                destroy_on_prune: self.destroy_on_prune && !is_spared,
                 folder: source.folder.join(&self.path),
                 is_temporary: source.checkout.is_some(),
                 ..self.clone()

@@ -57,6 +57,31 @@ impl App {
         Ok(())
     }
 
+    /// The keys whose CRD is there but serves no version, so that their objects may come back.
+    pub(crate) async fn unserved(
+        &self,
+        inventory: &BTreeSet<Key>,
+        interests: &Interests,
+    ) -> Result<Vec<Key>> {
+        let mut keys: Vec<_> = inventory
+            .iter()
+            .filter(|key| !interests.contains_key(&(key.group.clone(), key.kind.clone())))
+            .cloned()
+            .collect();
+        if !keys.is_empty() {
+            let kind = self
+                .client
+                .kind("apiextensions.k8s.io/v1", "CustomResourceDefinition")
+                .await
+                .map_err(failure)?;
+            if let Ok(definitions) = self.list(&kind, None).await {
+                let defined: BTreeSet<_> = definitions.iter().map(crate::key::defined_by).collect();
+                keys.retain(|key| defined.contains(&(&key.group, &key.kind)));
+            }
+        }
+        Ok(keys)
+    }
+
     /// Also returns the keys that this user may not read.
     pub(crate) async fn survey(&self, interests: &Interests) -> Result<(Live, BTreeSet<Key>)> {
         let lists = stream::iter(interests.values()).map(|(kind, keys)| async move {
@@ -133,12 +158,13 @@ impl App {
 
     /// Each object of the inventory but hooks, with its version and its health if it has a check.
     pub async fn health(&self) -> Result<Vec<(Key, String, Option<Health>)>> {
-        let (inventory, mut interests) = (self.existing_record()?.inventory, Interests::new());
+        let (record, mut interests) = (self.existing_record()?, Interests::new());
+        let inventory = &record.inventory - &record.hooks;
         self.add_interests(&mut interests, inventory.iter().cloned()).await?;
         let (live, _) = self.survey(&interests).await?;
         let row = |key: Key| match live.get(&key) {
             Some((_, live))
-                if Directives::of(live, &self.settings.options)
+                if Directives::of(live, &self.options)
                     .is_ok_and(|directives| directives.is_hook()) =>
             {
                 None
@@ -153,7 +179,11 @@ impl App {
                 Some((key, version, Some(Health { state: State::Missing, message: String::new() })))
             }
         };
-        Ok(inventory.into_iter().filter_map(row).collect())
+        let stacks = record
+            .stacks
+            .iter()
+            .map(|stack| (stack.key.clone(), version_of(&stack.manifest()).to_owned(), None));
+        Ok(inventory.into_iter().filter_map(row).chain(stacks).collect())
     }
 }
 

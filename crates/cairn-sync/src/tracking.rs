@@ -61,6 +61,12 @@ pub(crate) fn is_labelled(live: &Value, app: &str) -> bool {
     labelled_owner(live) == Some(&app[..app.floor_char_boundary(LONGEST_LABEL)])
 }
 
+pub(crate) fn is_from_argo_cd(live: &Value) -> bool {
+    managers(live).any(|entry| {
+        entry["manager"].as_str().is_some_and(|manager| manager.starts_with("argocd-"))
+    })
+}
+
 /// Two Argo CD installations may each have an application of one name.
 pub(crate) fn installation(live: &Value) -> Option<&str> {
     object::annotation(live, INSTALLATION_ID)

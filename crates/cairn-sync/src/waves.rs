@@ -225,6 +225,11 @@ impl<'a> Attempt<'a> {
     async fn run_waves(&self, tasks: &[&'a Task]) -> Option<String> {
         let settings = &self.app.settings;
         let mut waves = tasks.chunk_by(|a, b| (a.phase, a.wave) == (b.phase, b.wave)).peekable();
+        if let Err(Setback(why)) =
+            self.outlast_later_hooks(&tasks[waves.peek().map_or(0, |first| first.len())..]).await
+        {
+            return Some(why);
+        }
         while let Some(wave) = waves.next() {
             if self.app.is_stopped() || Instant::now() >= self.deadline() {
                 return Some(format!(

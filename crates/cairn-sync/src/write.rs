@@ -45,6 +45,11 @@ pub(crate) fn add_notes(manifest: &mut Value, source: &Value, options: &Options)
     }
 }
 
+pub(crate) fn how(options: &Options, dry_run: bool) -> WriteOptions {
+    let validation = if options.skip_validation { Validation::Ignore } else { Validation::Strict };
+    WriteOptions { manager: FIELD_MANAGER.into(), dry_run, force: true, validation }
+}
+
 fn is_client_side(entry: &Value) -> bool {
     entry["operation"] == "Update"
         && entry["fieldsV1"]["f:metadata"]["f:annotations"]
@@ -122,9 +127,7 @@ impl App {
         options: &Options,
         dry_run: bool,
     ) -> Result<Written, Error> {
-        let validation =
-            if options.skip_validation { Validation::Ignore } else { Validation::Strict };
-        let how = WriteOptions { manager: FIELD_MANAGER.into(), dry_run, force: true, validation };
+        let how = how(options, dry_run);
         let (namespace, name) = (object::namespace(source), object::name(source));
         let mut manifest = source.clone();
         add_notes(&mut manifest, source, options);

@@ -1,16 +1,20 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use cairn_state::{Disk, Store};
+use cairn_state::{Disk, Folder, Kept, Store};
 use futures::executor::block_on;
 
 use crate::simulated_disk::{Loss, SimulatedDisk};
-use crate::{begin, intent, name, names, result};
+use crate::{begin, create_three, intent, name, names, open, records, result};
 
 const LOSSES: [Loss; 3] = [Loss::All, Loss::Torn, Loss::Holes];
 
+fn folder(disk: &SimulatedDisk) -> Folder {
+    Folder::on(Arc::new(disk.clone()), Path::new("/state/.pulumi"))
+}
+
 fn store(disk: &SimulatedDisk) -> Store {
-    Store::on(Arc::new(disk.clone()), Path::new("/state/.pulumi")).unwrap()
+    open(folder(disk), None)
 }
 
 fn new_stack() -> SimulatedDisk {
@@ -19,23 +23,13 @@ fn new_stack() -> SimulatedDisk {
     disk
 }
 
-/// How many records were acknowledged, and whether the run reached its end.
-fn create_three(disk: &SimulatedDisk) -> (usize, bool) {
-    let Ok(writer) = store(disk).lock(&name()).and_then(|locked| begin(&locked)) else {
-        return (0, false);
-    };
-    let records = (0..3).flat_map(|number| [intent(number), result(number)]);
-    let acknowledged =
-        records.take_while(|record| block_on(writer.commit(record.clone())).is_ok()).count();
-    (acknowledged, block_on(writer.close()).is_ok() && acknowledged == 6)
-}
-
 /// The number of records that the state shows.
 fn recovered(disk: &SimulatedDisk) -> usize {
     let seen = store(disk).read(&name()).unwrap();
+    store(disk).cancel(&name()).unwrap();
     let state = store(disk).lock(&name()).unwrap().load().unwrap();
     assert_eq!(seen.snapshot, state.snapshot);
-    2 * state.snapshot.resources.len() + state.snapshot.pending.len()
+    records(&state)
 }
 
 #[test]
@@ -43,11 +37,11 @@ fn a_power_cut_at_any_point_loses_no_acknowledged_record() {
     for changes in 0.. {
         let disk = new_stack();
         disk.medium().changes_left = Some(changes);
-        let (acknowledged, finished) = create_three(&disk);
+        let (acknowledged, finished) = create_three(&store(&disk));
         for loss in LOSSES {
             let after = disk.after_power_cut(loss);
             let checkpoint =
-                after.read(Path::new("/state/.pulumi/stacks/app/dev.json")).unwrap().unwrap();
+                after.read(Path::new("/state/.pulumi/stacks/app/dev.json"), u64::MAX).unwrap();
             let checkpoint = String::from_utf8(checkpoint).unwrap();
             assert!(
                 acknowledged == 0
@@ -77,7 +71,7 @@ fn a_power_cut_during_recovery_loses_nothing_either() {
     for changes in 0.. {
         let again = disk.after_power_cut(Loss::Torn);
         again.medium().changes_left = Some(changes);
-        let finished = store(&again).lock(&name()).and_then(|locked| locked.load()).is_ok();
+        let finished = store(&again).cancel(&name()).is_ok();
         LOSSES.into_iter().for_each(|loss| {
             assert_eq!(recovered(&again.after_power_cut(loss)), 3, "{changes} {loss:?}")
         });
@@ -101,13 +95,18 @@ fn a_full_disk_takes_the_results_of_running_steps_and_refuses_new_ones() {
 }
 
 #[test]
-fn results_that_no_disk_takes_are_handed_back() {
-    let disk = new_stack();
-    let writer = begin(&store(&disk).lock(&name()).unwrap()).unwrap();
+fn results_that_the_disk_does_not_take_are_merged_from_a_file() {
+    let (disk, elsewhere) = (new_stack(), tempfile::tempdir().unwrap());
+    let store = open(folder(&disk), Some(elsewhere.path()));
+    let writer = begin(&store.lock(&name()).unwrap()).unwrap();
     block_on(writer.commit(intent(0))).unwrap();
     disk.medium().capacity = Some(0);
     block_on(writer.commit(result(0))).unwrap_err();
-    let unsaved = block_on(writer.close()).unwrap_err();
-    assert_eq!(names(&unsaved.only_in_memory.unwrap()), (vec!["r0"], vec![]));
-    assert_eq!(names(&store(&disk).read(&name()).unwrap()), (vec![], vec!["r0"]));
+    let Kept::InFile(file) = block_on(writer.close()).unwrap_err().kept else { panic!() };
+    assert_eq!(names(&store.read(&name()).unwrap()), (vec![], vec!["r0"]));
+
+    disk.medium().capacity = None;
+    store.cancel(&name()).unwrap();
+    let merged = store.lock(&name()).unwrap().late_recovery(&file).unwrap().merged.unwrap();
+    assert_eq!(names(&merged), (vec!["r0"], vec![]));
 }

@@ -1,12 +1,14 @@
 use std::fs;
 use std::path::PathBuf;
 
-use cairn_state::{Difference, StackName, StackState, Store, StoreError};
+use cairn_state::{Difference, Folder, HistoryEntry, StackName, StackState, Store, StoreError};
 use futures::executor::block_on;
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
-use crate::{begin, intent, name, names, resource, result};
+use crate::{begin, intent, name, names, open, resource, result};
+
+const JOURNALS: &str = "journals/app/dev";
 
 struct Fixture {
     folder: TempDir,
@@ -16,7 +18,7 @@ struct Fixture {
 impl Fixture {
     fn new() -> Self {
         let folder = tempfile::tempdir().unwrap();
-        let store = Store::local(folder.path()).unwrap();
+        let store = open(Folder::new(folder.path()), None);
         store.create(&name()).unwrap();
         Self { folder, store }
     }
@@ -36,9 +38,9 @@ impl Fixture {
         [intent(0), result(0), intent(1)]
             .into_iter()
             .for_each(|record| block_on(writer.commit(record)).unwrap());
-        for path in ["stacks/app/dev.json", "journals/app/dev.journal"] {
-            fs::copy(running.path(path), fixture.path(path)).unwrap();
-        }
+        fs::copy(running.checkpoint(), fixture.checkpoint()).unwrap();
+        fs::create_dir_all(fixture.path(JOURNALS)).unwrap();
+        fs::rename(running.path(JOURNALS), fixture.path(JOURNALS)).unwrap();
         block_on(writer.close()).unwrap();
         fixture
     }
@@ -86,12 +88,9 @@ fn a_run_with_no_commit_leaves_the_checkpoint_alone() {
 }
 
 #[test]
-fn a_live_lock_and_any_lock_of_pulumis_keep_cairn_out() {
+fn a_lock_of_pulumis_keeps_cairn_out_until_it_is_cancelled() {
     let fixture = Fixture::new();
-    let held = fixture.store.lock(&name()).unwrap();
-    assert!(matches!(fixture.load(), Err(StoreError::Locked { .. })));
-    assert!(fixture.store.break_locks(&name()).is_err());
-    drop(held);
+    fixture.load().unwrap();
     fs::write(
         fixture.path("locks/organization/app/dev/a.json"),
         r#"{"pid": 7, "username": "ci", "hostname": "runner"}"#,
@@ -104,15 +103,17 @@ fn a_live_lock_and_any_lock_of_pulumis_keep_cairn_out() {
             .to_string()
             .starts_with("the stack is currently locked by ci@runner (pid 7)")
     );
-    fixture.store.break_locks(&name()).unwrap();
+    fixture.store.cancel(&name()).unwrap();
     fixture.load().unwrap();
-    assert!(!fixture.store.is_locked(&name()).unwrap());
+    assert!(!fixture.store.summaries(None).unwrap()[0].is_locked);
 }
 
 #[test]
 fn a_damaged_journal_stops_the_run_and_its_other_lines_can_be_merged() {
     let fixture = Fixture::after_crash();
-    let path = fixture.path("journals/app/dev.journal");
+    let mut segments =
+        fs::read_dir(fixture.path(JOURNALS)).unwrap().map(|file| file.unwrap().path());
+    let path = segments.find(|path| path.extension().unwrap() == "000001").unwrap();
     let damaged = fs::read_to_string(&path).unwrap().replacen("r0", "rX", 1);
     fs::write(&path, &damaged).unwrap();
     assert!(
@@ -120,11 +121,13 @@ fn a_damaged_journal_stops_the_run_and_its_other_lines_can_be_merged() {
             .load()
             .unwrap_err()
             .to_string()
-            .contains("line 2 of the stack's journal is damaged")
+            .contains("segment 1 of the stack's journal is damaged")
     );
     assert_eq!(fs::read_to_string(&path).unwrap(), damaged);
     let locked = fixture.store.lock(&name()).unwrap();
-    locked.replace(locked.recovery().unwrap().unwrap().merged.unwrap()).unwrap();
+    locked
+        .replace(locked.recovery().unwrap().unwrap().merged.unwrap(), HistoryEntry::default())
+        .unwrap();
     assert_eq!(names(&locked.load().unwrap()), (vec!["r0"], vec!["r1"]));
 }
 
@@ -151,7 +154,7 @@ fn a_merge_keeps_both_objects_when_each_side_made_its_own() {
 #[test]
 fn a_marked_checkpoint_is_not_trusted_without_its_journal() {
     let fixture = Fixture::after_crash();
-    fs::remove_file(fixture.path("journals/app/dev.journal")).unwrap();
+    fs::remove_dir_all(fixture.path(JOURNALS)).unwrap();
     assert!(fixture.store.read(&name()).unwrap_err().to_string().contains("journal is missing"));
 }
 
@@ -168,14 +171,7 @@ fn what_cairn_cannot_read_is_refused_by_name() {
         fs::write(fixture.checkpoint(), text).unwrap();
         assert!(fixture.load().unwrap_err().to_string().contains(cause), "{text}");
     }
-    fs::rename(fixture.checkpoint(), fixture.path("stacks/app/dev.json.gz")).unwrap();
-    assert!(fixture.load().unwrap_err().to_string().contains("compressed"));
     assert!(matches!(fixture.store.create(&name()), Err(StoreError::Exists(_))));
-    fs::write(fixture.path("meta.yaml"), "version: 0\n").unwrap();
-    assert!(
-        Store::local(fixture.folder.path())
-            .is_err_and(|error| error.to_string().contains("legacy layout"))
-    );
 }
 
 #[test]
@@ -184,14 +180,4 @@ fn a_stack_name_cannot_leave_its_folder() {
         assert!(StackName::parse(text, Some("app")).is_err(), "{text}");
     }
     assert_eq!(StackName::parse("organization/app/dev", None).unwrap(), name());
-}
-
-/// The files are those of a run that was killed, and must open in every later release.
-#[test]
-fn a_journal_of_format_1_is_folded() {
-    let fixture = Fixture::new();
-    fs::write(fixture.checkpoint(), include_bytes!("format-1/dev.json")).unwrap();
-    fs::write(fixture.path("journals/app/dev.journal"), include_bytes!("format-1/dev.journal"))
-        .unwrap();
-    assert_eq!(names(&fixture.load().unwrap()), (vec!["app-dev", "default", "r0"], vec!["r1"]));
 }

@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, MutexGuard};
+use std::sync::{Arc, Mutex, MutexGuard, mpsc};
 
-use cairn_state::{Disk, DiskFile};
+use cairn_state::{Disk, Stat};
 
 /// What becomes of writes that were not synced.
 #[derive(Clone, Copy, Debug)]
@@ -33,6 +33,8 @@ pub(crate) struct Medium {
     synced_names: Names,
     /// The power goes after this many more changes.
     pub changes_left: Option<usize>,
+    /// After this many more changes, the next is announced and waits for an answer.
+    pub freeze: Option<(usize, mpsc::Sender<()>, mpsc::Receiver<()>)>,
     pub capacity: Option<usize>,
 }
 
@@ -51,6 +53,14 @@ impl SimulatedDisk {
     }
 
     fn change(&self) -> io::Result<MutexGuard<'_, Medium>> {
+        let due = self
+            .medium()
+            .freeze
+            .take_if(|(left, ..)| left.checked_sub(1).map(|less| *left = less).is_none());
+        if let Some((_, frozen, woken)) = due {
+            frozen.send(()).unwrap();
+            woken.recv().ok();
+        }
         let mut medium = self.medium();
         if let Some(left) = &mut medium.changes_left {
             *left = left.checked_sub(1).ok_or_else(|| io::Error::other("no power"))?;
@@ -90,13 +100,21 @@ impl SimulatedDisk {
 }
 
 impl Disk for SimulatedDisk {
-    fn read(&self, path: &Path) -> io::Result<Option<Vec<u8>>> {
+    fn read(&self, path: &Path, limit: u64) -> io::Result<Vec<u8>> {
         let medium = self.medium();
-        Ok(medium.names.get(path).copied().flatten().map(|file| medium.files[file].bytes.clone()))
+        let file = medium.names.get(path).copied().flatten().ok_or(ErrorKind::NotFound)?;
+        Ok(medium.files[file].bytes.iter().copied().take(limit as usize).collect())
     }
 
-    fn exists(&self, path: &Path) -> io::Result<bool> {
-        Ok(path == Path::new("/") || self.medium().names.contains_key(path))
+    fn stat(&self, path: &Path) -> io::Result<Stat> {
+        let medium = self.medium();
+        let file = if path == Path::new("/") {
+            None
+        } else {
+            *medium.names.get(path).ok_or(ErrorKind::NotFound)?
+        };
+        let size = file.map_or(0, |file| medium.files[file].bytes.len() as u64);
+        Ok(Stat { is_folder: file.is_none(), size, modified: Default::default() })
     }
 
     fn list(&self, folder: &Path) -> io::Result<Vec<String>> {
@@ -110,22 +128,27 @@ impl Disk for SimulatedDisk {
         Ok(())
     }
 
-    fn sync_folder(&self, folder: &Path) -> io::Result<()> {
+    fn write(&self, path: &Path, bytes: &[u8]) -> io::Result<()> {
         let medium = &mut *self.change()?;
-        medium.synced_names.retain(|path, _| path.parent() != Some(folder));
-        medium.synced_names.extend(
-            medium.names.clone().into_iter().filter(|(path, _)| path.parent() == Some(folder)),
-        );
-        Ok(())
+        let room =
+            medium.capacity.map_or(usize::MAX, |capacity| capacity.saturating_sub(medium.used()));
+        medium.names.insert(path.into(), Some(medium.files.len()));
+        medium
+            .files
+            .push(File { bytes: bytes[..room.min(bytes.len())].to_vec(), synced: Vec::new() });
+        if room < bytes.len() { Err(ErrorKind::StorageFull.into()) } else { Ok(()) }
     }
 
-    fn open(&self, path: &Path) -> io::Result<Box<dyn DiskFile>> {
-        let mut medium = self.change()?;
-        let new = medium.files.len();
-        medium.files.push(File::default());
-        let file =
-            medium.names.entry(path.into()).or_insert(Some(new)).ok_or(ErrorKind::IsADirectory)?;
-        Ok(Box::new(OpenFile(self.clone(), file)))
+    fn sync(&self, path: &Path) -> io::Result<()> {
+        let medium = &mut *self.change()?;
+        if let Some(Some(file)) = medium.names.get(path) {
+            medium.files[*file].synced = medium.files[*file].bytes.clone();
+        }
+        medium.synced_names.retain(|name, _| name.parent() != Some(path));
+        medium.synced_names.extend(
+            medium.names.clone().into_iter().filter(|(name, _)| name.parent() == Some(path)),
+        );
+        Ok(())
     }
 
     fn rename(&self, from: &Path, to: &Path) -> io::Result<()> {
@@ -136,30 +159,6 @@ impl Disk for SimulatedDisk {
     }
 
     fn remove(&self, path: &Path) -> io::Result<()> {
-        self.change()?.names.remove(path);
-        Ok(())
-    }
-}
-
-struct OpenFile(SimulatedDisk, usize);
-
-impl DiskFile for OpenFile {
-    fn write_from(&mut self, offset: u64, bytes: &[u8]) -> io::Result<()> {
-        let mut medium = self.0.change()?;
-        medium.files[self.1].bytes.truncate(offset as usize);
-        let room =
-            medium.capacity.map_or(usize::MAX, |capacity| capacity.saturating_sub(medium.used()));
-        medium.files[self.1].bytes.extend(&bytes[..room.min(bytes.len())]);
-        if room < bytes.len() { Err(ErrorKind::StorageFull.into()) } else { Ok(()) }
-    }
-
-    fn sync(&mut self) -> io::Result<()> {
-        let file = &mut self.0.change()?.files[self.1];
-        file.synced = file.bytes.clone();
-        Ok(())
-    }
-
-    fn try_lock(&mut self) -> io::Result<bool> {
-        Ok(true)
+        self.change()?.names.remove(path).map(drop).ok_or(ErrorKind::NotFound.into())
     }
 }

@@ -36,7 +36,7 @@ pub(crate) enum AppCommand {
     /// Sync the objects of an earlier history entry
     Rollback {
         name: String,
-        /// By default, the entry before the last
+        /// By default, the entry before the last; after a failed sync, the last
         id: Option<u64>,
         #[command(flatten)]
         place: AppPlace,
@@ -103,6 +103,9 @@ pub(crate) struct AppScope {
     /// Let pruning delete every object
     #[arg(long)]
     pub allow_empty: bool,
+    /// Let the application's namespace change
+    #[arg(long)]
+    pub allow_move: bool,
     /// Only this object, and no hooks; `*` matches any part, and a leading `!` excludes
     #[arg(long, value_name = "GROUP:KIND:NAME")]
     pub resource: Vec<Selector>,

@@ -40,7 +40,11 @@ impl Wave {
             (0, false) => paint(YELLOW, "…"),
             _ => paint(RED, "✗"),
         };
-        let mut facts = format!("{} of its resources", self.seen.len());
+        let mut facts = format!(
+            "· {} {}",
+            self.seen.len(),
+            if self.seen.len() == 1 { "resource" } else { "resources" }
+        );
         facts.extend((failed > 0).then(|| format!(", {failed} failed")));
         facts.extend(is_over.then(|| format!(", {}", style::duration(self.started.elapsed()))));
         format!("{sign} {} {}", bold(&self.title), paint(DIM, &facts))
@@ -61,12 +65,11 @@ impl State {
         let waits = self.waiting.iter().map(|(key, why)| {
             format!("    {} {}", one_line(&key.to_string()), paint(DIM, &one_line(why)))
         });
-        let lines = self
-            .wave
-            .iter()
-            .map(|wave| wave.line(false))
-            .chain(waits)
-            .take(height.saturating_sub(2).max(1));
+        let room = height.saturating_sub(4);
+        let more = (self.waiting.len() > room)
+            .then(|| paint(DIM, &format!("    and {} more", self.waiting.len() - room)));
+        let lines =
+            self.wave.iter().map(|wave| wave.line(false)).chain(waits.take(room)).chain(more);
         live.draw(
             &lines
                 .map(|line| console::truncate_str(&line, width, "…").into_owned())
@@ -129,6 +132,8 @@ impl Screen {
 }
 
 pub(crate) fn table(results: &[ResourceResult]) -> io::Result<()> {
+    let has_several_namespaces =
+        results.iter().any(|result| result.namespace != results[0].namespace);
     let row = |result: &ResourceResult| {
         let status = match (result.status, result.hook_phase) {
             (Some(status), Some(Outcome::Failed)) if status == cairn_sync::ResultCode::Synced => {
@@ -141,7 +146,11 @@ pub(crate) fn table(results: &[ResourceResult]) -> io::Result<()> {
         [
             phase,
             style::short_type(&result.kind),
-            result.name.clone(),
+            if has_several_namespaces {
+                format!("{}/{}", result.namespace, result.name)
+            } else {
+                result.name.clone()
+            },
             status,
             result.message.lines().next().unwrap_or_default().into(),
         ]

@@ -145,12 +145,12 @@ fn files_read_the_same_however_they_were_saved() {
 fn what_cairn_lacks_is_refused_by_name() {
     let sandbox = Sandbox::yaml(FILE);
     for (stack_file, name) in
-        [("environment: [shared]", "`environment`"), ("secretsprovider: awskms://key", "`awskms`")]
+        [("environment: [shared]", "`environment`"), ("secretsprovider: vault://key", "`vault`")]
     {
         sandbox.write("Pulumi.dev.yaml", stack_file);
         sandbox.cairn("up --yes").refuses(name);
     }
-    sandbox.cairn("login s3://bucket").refuses("s3://");
+    sandbox.cairn("login ftp://host").refuses("ftp://");
     sandbox.cairn("up --yes --policy-pack rules").exits(2).says("--policy-pack");
 }
 

@@ -5,8 +5,10 @@ use std::io::Write;
 use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
-use std::time::{Duration, Instant};
 
+use cairn_test_cluster::{Server, free_port, is_listening};
+pub(crate) use cairn_test_cluster::{tool, wait_until};
+use nix::sys::signal::Signal;
 use serde_json::Value;
 use tempfile::TempDir;
 
@@ -18,12 +20,6 @@ pub(crate) fn repository(path: &str) -> PathBuf {
 
 pub(crate) fn fixture(path: &str) -> PathBuf {
     repository("crates/cairn/tests/fixtures").join(path)
-}
-
-pub(crate) fn tool(path: &str) -> PathBuf {
-    let path = repository("target/tools").join(path);
-    assert!(path.exists(), "{} is missing; run scripts/install-tools", path.display());
-    path
 }
 
 pub(crate) struct Sandbox {
@@ -121,6 +117,26 @@ impl Sandbox {
         self.variables.push((name.into(), value.map(str::to_owned)));
     }
 
+    pub(crate) fn set_variables(&mut self, variables: &[(&str, &str)]) {
+        variables.iter().for_each(|(name, value)| self.set_variable(name, Some(value)));
+    }
+
+    /// Sends requests for any other host to a server of the test's own.
+    pub(crate) fn divert_other_hosts(&mut self, url: &str) {
+        self.set_variables(&[("HTTP_PROXY", url), ("HTTPS_PROXY", url), ("NO_PROXY", "127.0.0.1")]);
+    }
+
+    /// Starts a server on the port that `command` is given.
+    pub(crate) fn serve(&self, name: &str, command: impl FnOnce(&str) -> Command) -> (Server, u16) {
+        let (port, log) = (free_port(), self.outside(&format!("cloud/{name}.log")));
+        let server = Server::spawn(
+            command(&port.to_string()).current_dir(self.outside("cloud")),
+            log,
+            Signal::SIGKILL,
+        );
+        (server.ready(|| is_listening(port)), port)
+    }
+
     pub(crate) fn program(&self, program: impl AsRef<std::ffi::OsStr>) -> Command {
         let search_path = [
             self.outside("bin"),
@@ -176,9 +192,10 @@ impl Sandbox {
             .env("PULUMI_DISABLE_AUTOMATIC_PLUGIN_ACQUISITION", "true");
         // Pulumi takes `~` from the user database, so both places are spelled out.
         command.env("PULUMI_HOME", self.outside("home/.pulumi"));
-        Output::of(
-            command.env("PULUMI_BACKEND_URL", format!("file://{}", self.outside("home").display())),
-        )
+        if !self.variables.iter().any(|(name, _)| name == "PULUMI_BACKEND_URL") {
+            command.env("PULUMI_BACKEND_URL", format!("file://{}", self.outside("home").display()));
+        }
+        Output::of(&mut command)
     }
 
     /// Puts a plugin on `PATH` that has Cairn serve the package.
@@ -325,14 +342,5 @@ impl Output {
     #[track_caller]
     pub(crate) fn json(&self) -> Value {
         serde_json::from_str(&self.stdout).unwrap()
-    }
-}
-
-#[track_caller]
-pub(crate) fn wait_until(what: &str, mut holds: impl FnMut() -> bool) {
-    let started = Instant::now();
-    while !holds() {
-        assert!(started.elapsed() < Duration::from_secs(120), "waited in vain until {what}");
-        std::thread::sleep(Duration::from_millis(20));
     }
 }

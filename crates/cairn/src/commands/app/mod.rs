@@ -95,7 +95,11 @@ async fn from_source(
     settings: Settings,
     json: bool,
 ) -> Result<(Opened, Desired)> {
-    let settings = Settings { is_named: application.is_named || source.app.is_some(), ..settings };
+    let settings = Settings {
+        is_named: application.is_named || source.app.is_some(),
+        continues_last_sync: false,
+        ..settings
+    };
     let opened = Opened::named(
         context,
         source.app.as_ref().unwrap_or(&application.name),

@@ -36,11 +36,12 @@ pub(super) fn settings(
     scope: AppScope,
     run: &AppRun,
 ) -> Result<Settings> {
-    let mut options = Options::default();
+    let mut sync_options = Vec::new();
     for (option, location) in application.iter().flat_map(|application| &application.sync_options) {
-        options.set(option).map_err(|error| error.at(location))?;
+        Options::default().set(option).map_err(|error| error.at(location))?;
+        sync_options.push(option.clone());
     }
-    scope.sync_option.iter().try_for_each(|option| options.set(option))?;
+    sync_options.extend(scope.sync_option);
     let automated = application.and_then(|application| application.automated.as_ref());
     let mut retry = application.map(|application| application.retry.clone()).unwrap_or_default();
     (retry.limit, retry.duration) = (
@@ -62,7 +63,9 @@ pub(super) fn settings(
         dry_run: run.dry_run,
         preview_stacks: false,
         selectors: scope.resource,
-        options,
+        sync_options,
+        continues_last_sync: true,
+        allow_move: scope.allow_move,
         replace_immutable: scope.replace_immutable,
         timeout: run.timeout.filter(|timeout| !timeout.is_zero()),
         skip_last_wait: run.no_wait,

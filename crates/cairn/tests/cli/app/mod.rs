@@ -2,6 +2,7 @@
 
 mod commands;
 mod differences;
+mod guards;
 mod hooks;
 mod interruption;
 mod manifests;

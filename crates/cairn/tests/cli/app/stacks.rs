@@ -150,8 +150,26 @@ fn a_stack_is_destroyed_only_when_it_says_so() {
     assert!(page(&app).is_some(), "renaming a Stack destroyed its stack");
     app.sync(&[config("a")], "");
     assert!(page(&app).is_some(), "a Stack was destroyed without --prune");
+    let elsewhere = format!("file://{}", app.sandbox.outside("elsewhere").display());
+    let there = |mut command: std::process::Command| {
+        Output::of(command.env("PULUMI_BACKEND_URL", &elsewhere))
+    };
+    there(
+        app.sandbox
+            .command(&format!("stack init {} --cwd deploy/infra --no-select", app.namespace)),
+    )
+    .ok();
+    there(app.command("sync", "--yes --prune")).exits(1).says("may be another");
+    std::fs::remove_file(app.sandbox.path(&format!("deploy/infra/Pulumi.{}.yaml", app.namespace)))
+        .unwrap();
     assert_eq!(app.sync(&[config("a")], "--prune").outcome("renamed"), "Pruned/Succeeded");
     assert_eq!(page(&app), None);
+
+    app.sync(&[config("a"), doomed("site")], "");
+    app.set(&[config("a"), stack(&app, "site", "hello")]);
+    assert_eq!(app.differences(), ["update site"]);
+    app.named("delete", "--yes --source deploy").ok();
+    assert!(page(&app).is_some(), "a Stack was destroyed against its source's word");
 
     app.sync(&[config("a"), doomed("site")], "");
     app.sync(&[config("b"), doomed("site")], "");

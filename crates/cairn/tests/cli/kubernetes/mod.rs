@@ -4,6 +4,7 @@ mod access;
 mod components;
 mod errors;
 mod examples;
+mod guards;
 mod objects;
 mod stack;
 mod waiting;

@@ -4,39 +4,16 @@ use std::fs;
 use std::os::unix::fs::symlink;
 use std::path::PathBuf;
 
-use cairn_test_cluster::{Server, free_port, is_listening};
-use nix::sys::signal::Signal;
 use serde_json::{Value, json};
 
-use super::{divert_other_hosts, with_mirror};
+use super::with_mirror;
+use crate::moto::Moto;
 use crate::sandbox::{Output, Sandbox, repository};
 
 fn full_tool(path: &str) -> PathBuf {
     let path = repository("target/tools-full").join(path);
     assert!(path.exists(), "{} is missing; run scripts/install-full-tools", path.display());
     path
-}
-
-/// Starts moto, and gives every AWS client in the sandbox its address and fake keys.
-fn start_moto(sandbox: &mut Sandbox) -> (Server, String) {
-    let port = free_port();
-    let url = format!("http://127.0.0.1:{port}");
-    for (name, value) in [
-        ("AWS_ACCESS_KEY_ID", "fake-key"),
-        ("AWS_SECRET_ACCESS_KEY", "fake-secret"),
-        ("AWS_DEFAULT_REGION", "us-east-1"),
-        ("AWS_EC2_METADATA_DISABLED", "true"),
-        ("AWS_EC2_METADATA_SERVICE_ENDPOINT", &url),
-        ("AWS_ENDPOINT_URL", &url),
-    ] {
-        sandbox.set_variable(name, Some(value));
-    }
-    divert_other_hosts(sandbox, &url);
-    let mut moto = sandbox.program(full_tool("python/bin/moto_server"));
-    moto.args(["--host", "127.0.0.1", "--port", &port.to_string()]);
-    moto.current_dir(sandbox.outside("cloud"));
-    let server = Server::spawn(&mut moto, sandbox.outside("cloud/moto.log"), Signal::SIGKILL);
-    (server.ready(|| is_listening(port)), url)
 }
 
 const DESCRIBE: &str = "
@@ -50,7 +27,7 @@ print(json.dumps({each['Name']: describe(each['Name']) for each in s3.list_bucke
 
 #[track_caller]
 fn buckets(sandbox: &Sandbox, url: &str) -> Value {
-    let mut python = sandbox.program(full_tool("python/bin/python"));
+    let mut python = sandbox.program("python3");
     Output::of(python.args(["-c", DESCRIBE, url])).ok().json()
 }
 
@@ -99,7 +76,8 @@ fn a_bucket_with_lifecycle_rules_and_tags_settles() {
     sandbox.set_variable("CAIRN_TF_MIRROR", full_tool("conda/plugins").to_str());
     fs::remove_file(sandbox.outside("node_modules")).unwrap();
     symlink(full_tool("node/node_modules"), sandbox.outside("node_modules")).unwrap();
-    let (_moto, url) = start_moto(&mut sandbox);
+    let moto = Moto::start(&mut sandbox);
+    let url = moto.url.clone();
 
     // moto drops the tags that come with a new bucket, so they are added by an update.
     sandbox.cairn(&format!("up --yes --config url={url}")).ok();

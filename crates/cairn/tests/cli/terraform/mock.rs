@@ -5,7 +5,6 @@ use std::process::{Child, ChildStdout, Stdio};
 
 use serde_json::{Value, json};
 
-use super::divert_other_hosts;
 use crate::sandbox::{Sandbox, fixture};
 
 pub(super) const ACCESS_TOKEN: &str = "fake-access-token";
@@ -65,7 +64,7 @@ impl Mock {
         let answers = BufReader::new(process.stdout.take().unwrap());
         let mut mock = Self { process, answers, settings: Value::Null };
         let url = mock.answer();
-        divert_other_hosts(sandbox, &url);
+        sandbox.divert_other_hosts(&url);
         (mock, url)
     }
 

@@ -23,10 +23,3 @@ fn with_mirror(mut sandbox: Sandbox) -> Sandbox {
     sandbox.set_variable("CAIRN_TF_REGISTRY", Some("http://127.0.0.1:1"));
     sandbox
 }
-
-/// Sends a provider's requests for any other host to a server of the test's own.
-fn divert_other_hosts(sandbox: &mut Sandbox, url: &str) {
-    sandbox.set_variable("HTTP_PROXY", Some(url));
-    sandbox.set_variable("HTTPS_PROXY", Some(url));
-    sandbox.set_variable("NO_PROXY", Some("127.0.0.1"));
-}

@@ -1,0 +1,169 @@
+//! SIGKILL at random moments. `CAIRN_KILLS` is how many for each store.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::io::{Read, Write};
+use std::path::Path;
+use std::time::{Duration, Instant};
+
+use super::servers::Team;
+use crate::sandbox::Output;
+
+const USUAL_KILLS: usize = 14;
+const NOTES: u64 = 16;
+
+/// Each note's body, by its title.
+type Cloud = BTreeMap<String, String>;
+
+struct Dice(u64);
+
+impl Dice {
+    fn below(&mut self, limit: u64) -> u64 {
+        self.0 =
+            self.0.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1_442_695_040_888_963_407);
+        (self.0 >> 33) % limit
+    }
+
+    fn within(&mut self, span: Duration) -> Duration {
+        span * self.below(1000) as u32 / 1000
+    }
+}
+
+/// Between two programs notes are created, updated, replaced in either order, and deleted.
+fn write_program(team: &Team, dice: &mut Dice) -> Cloud {
+    let (mut resources, mut wanted, mut last) = (String::new(), Cloud::new(), None);
+    for number in 0..NOTES {
+        if dice.below(4) == 0 {
+            continue;
+        }
+        let (title, body) = (format!("n{number}-{}", dice.below(2)), format!("v{}", dice.below(2)));
+        let after: Vec<_> = last
+            .replace(number)
+            .filter(|_| dice.below(2) == 0)
+            .map(|last| format!("${{n{last}}}"))
+            .into_iter()
+            .collect();
+        resources += &format!(
+            "  n{number}: {{type: notes:Note, properties: {{title: {title}, body: {body}}}, options: {{dependsOn: {after:?}, deleteBeforeReplace: {}}}}}\n",
+            number % 3 == 0
+        );
+        wanted.insert(title, body);
+    }
+    team.set_yaml(&format!("resources:\n{resources}"));
+    wanted
+}
+
+fn cloud(team: &Team) -> Cloud {
+    let note = |file: fs::DirEntry| {
+        Some((
+            file.file_name().to_str()?.strip_suffix(".note")?.to_owned(),
+            fs::read_to_string(file.path()).ok()?,
+        ))
+    };
+    fs::read_dir(team.outside("cloud")).unwrap().flatten().filter_map(note).collect()
+}
+
+/// Kills it `delay` after its start, or after its first output. Returns whether it was still running.
+fn kill(team: &Team, command: &str, awaits_output: bool, delay: Duration) -> bool {
+    let mut cairn = team.command(command).spawn().unwrap();
+    if awaits_output {
+        cairn.stdout.as_mut().unwrap().read_exact(&mut [0]).unwrap();
+    }
+    std::thread::sleep(delay);
+    cairn.kill().unwrap();
+    let output = Output::wait(cairn);
+    crate::sandbox::wait_until("its provider is dead", || {
+        crate::interruption::survivors(team).is_empty()
+    });
+    let was_running = output.code.is_none();
+    assert!(was_running || output.code == Some(0), "{output:#?}");
+    was_running
+}
+
+/// Checks that nothing is lost, and settles each pending create as its owner would.
+fn check_and_settle(team: &Team) {
+    team.cairn("state repair").ok().says("is valid");
+    let (state, cloud) = (team.state(), cloud(team));
+    let list = |key: &str| state[key].as_array().cloned().unwrap_or_default();
+    let (entries, pending) = (list("resources"), list("pending_operations"));
+    let (mut flags, mut is_unmade) = (String::new(), false);
+    for title in cloud.keys() {
+        let is_known = entries
+            .iter()
+            .any(|entry| entry["id"] == **title && entry["pendingReplacement"] != true);
+        let is_pending =
+            pending.iter().any(|operation| operation["resource"]["inputs"]["title"] == **title);
+        assert!(is_known || is_pending, "{title} is lost: {state:#}");
+    }
+    for resource in pending
+        .iter()
+        .filter(|operation| operation["type"] == "creating")
+        .map(|operation| &operation["resource"])
+    {
+        match resource["inputs"]["title"].as_str().unwrap() {
+            title if cloud.contains_key(title) => {
+                flags += &format!(" --import-pending-creates {} {title}", resource["urn"])
+            }
+            _ => is_unmade = true,
+        }
+    }
+    if !pending.is_empty() {
+        team.cairn(&format!(
+            "refresh --yes --skip-preview {flags} {}",
+            if is_unmade { "--clear-pending-creates" } else { "" }
+        ))
+        .ok();
+    }
+}
+
+/// How long it took from its first output on.
+fn converge(team: &Team, command: &str) -> Duration {
+    let mut cairn = team.command(command).spawn().unwrap();
+    cairn.stdout.as_mut().unwrap().read_exact(&mut [0]).ok();
+    let began = Instant::now();
+    Output::wait(cairn).ok();
+    began.elapsed()
+}
+
+fn survives(team: &Team, seed: u64) {
+    let provider =
+        Path::new(env!("CARGO_BIN_EXE_cairn")).with_file_name("examples/pulumi-resource-notes");
+    std::os::unix::fs::symlink(provider, team.outside("bin/pulumi-resource-notes")).unwrap();
+    team.cairn(&format!("config set notes:folder {}", team.outside("cloud").display())).ok();
+    team.write("Cairn.yaml", "historyLimit: 5");
+    let wanted_kills =
+        std::env::var("CAIRN_KILLS").map_or(USUAL_KILLS, |count| count.parse().unwrap());
+    let (mut dice, mut kills, mut recovery_kills) = (Dice(seed), 0, 0);
+    write_program(team, &mut dice);
+    let span = converge(team, "up --skip-preview");
+    while kills < wanted_kills {
+        let (command, wanted) = match dice.below(5) {
+            0 => ("destroy --yes --skip-preview", Cloud::new()),
+            _ => ("up --skip-preview", write_program(team, &mut dice)),
+        };
+        kills += usize::from(kill(team, command, true, dice.within(span)));
+        let was_recovering = kill(team, "state recover", false, dice.within(span / 3));
+        (kills, recovery_kills) =
+            (kills + usize::from(was_recovering), recovery_kills + usize::from(was_recovering));
+        check_and_settle(team);
+        converge(team, command);
+        assert_eq!(cloud(team), wanted, "after {kills} kills");
+        assert_eq!(team.summary().split(' ').count(), wanted.len() + 1, "{}", team.summary());
+    }
+    writeln!(std::io::stderr(), "{kills} kills, {recovery_kills} of them during recovery").unwrap();
+}
+
+#[test]
+fn folder() {
+    survives(&Team::folder(), 1);
+}
+
+#[test]
+fn s3() {
+    survives(&Team::s3(), 2);
+}
+
+#[test]
+fn postgres() {
+    survives(&Team::postgres(), 3);
+}

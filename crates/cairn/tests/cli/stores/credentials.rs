@@ -1,0 +1,99 @@
+//! How a store's URL and credentials are read, and that they stay out of messages.
+
+use super::servers::Team;
+use crate::postgres::ADMIN_PASSWORD;
+
+#[test]
+fn aws_credentials_come_from_profiles_processes_roles_and_web_identity() {
+    let mut team = Team::s3_behind_proxy();
+    let role = "arn:aws:iam::123456789012:role/deployer";
+    team.write("../home/token", "web-token");
+    team.write_script(
+        "../home/helper",
+        r#"echo '{"Version": 1, "AccessKeyId": "of-process", "SecretAccessKey": "x"}'"#,
+    );
+    let home = team.outside("home").display().to_string();
+    team.write(
+        "../home/.aws/config",
+        format!(
+            "[profile keys]\naws_access_key_id = of-profile\naws_secret_access_key = x
+[profile process]\ncredential_process = {home}/helper
+[profile assumed]\nrole_arn = {role}\nsource_profile = keys
+[profile web]\nrole_arn = {role}\nweb_identity_token_file = {home}/token
+[profile sso]\nsso_start_url = http://127.0.0.1:1\nsso_region = us-east-1\nsso_account_id = 1\nsso_role_name = r\n"
+        ),
+    );
+    let url = team.url.clone();
+    let temporary = ["profile=assumed", "profile=web", &format!("role={role}")]
+        .map(|option| (option.to_owned(), "Credential=ASIA"));
+    let fixed = [
+        ("profile=keys", "of-profile"),
+        ("profile=process", "of-process"),
+        ("awssdk=v2", "fake-key"),
+    ];
+    for (option, key) in
+        fixed.map(|(option, key)| (option.to_owned(), key)).into_iter().chain(temporary)
+    {
+        team.set_variable("PULUMI_BACKEND_URL", Some(&format!("{url}&{option}")));
+        team.cairn("stack ls").ok().says("dev");
+        let signed = team.take_requests().pop().unwrap()["headers"]["authorization"].to_string();
+        assert!(signed.contains(key), "{option}: {signed}");
+    }
+    team.set_variable("PULUMI_BACKEND_URL", Some(&format!("{url}&profile=sso")));
+    team.cairn("stack ls").refuses("sso/cache");
+}
+
+#[test]
+fn s3_options_take_effect_or_are_refused() {
+    let mut team = Team::s3_behind_proxy();
+    let url = team.url.clone();
+    team.set_variable(
+        "PULUMI_BACKEND_URL",
+        Some(&format!("{url}&ssetype=aws:kms&kmskeyid=team-key")),
+    );
+    team.take_requests();
+    team.cairn("up --skip-preview --stack dev").ok();
+    let writes: Vec<_> =
+        team.take_requests().into_iter().filter(|request| request["method"] == "PUT").collect();
+    assert!(
+        !writes.is_empty()
+            && writes
+                .iter()
+                .all(|put| put["headers"]["x-amz-server-side-encryption-aws-kms-key-id"]
+                    == "team-key")
+    );
+    team.cairn(&format!("login '{url}&regoin=x'")).refuses("`regoin`");
+    team.cairn(&format!("login '{}'", url.replace("state", "absent"))).refuses("NoSuchBucket");
+}
+
+#[test]
+fn a_postgres_password_is_never_shown_and_a_reader_needs_only_select() {
+    let mut team = Team::postgres();
+    team.up().never_says(ADMIN_PASSWORD);
+    let url = team.url.clone();
+    let wrong = url.replace(ADMIN_PASSWORD, "not-the-password");
+    for (command, code) in [
+        (format!("login '{url}'"), 0),
+        ("whoami --json".into(), 0),
+        (format!("login '{url}&colour=red'"), 1),
+        (format!("login '{url}&table=a;b'"), 1),
+        (format!("login '{}'", url.replace("disable", "require")), 1),
+        (format!("login '{}'", url.replace("admin:", "admin:a/b#")), 1),
+    ] {
+        team.cairn(&command).exits(code).never_says(ADMIN_PASSWORD);
+    }
+    team.cairn(&format!("login '{wrong}'"))
+        .refuses("authentication failed")
+        .never_says("not-the-password");
+
+    team.postgres
+        .as_ref()
+        .unwrap()
+        .query(&team, "create user reader password 'r'; grant select on pulumi_state to reader");
+    team.set_variables(&[
+        ("PULUMI_BACKEND_URL", &url.replace(&format!("admin:{ADMIN_PASSWORD}"), "reader")),
+        ("PGPASSWORD", "r"),
+    ]);
+    team.cairn("preview --stack dev --expect-no-changes").ok();
+    team.cairn("up --yes --stack dev").refuses("permission denied");
+}

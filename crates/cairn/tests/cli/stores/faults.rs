@@ -1,0 +1,124 @@
+//! A store that fails, goes away, is read-only or ignores conditions; and what passes to it.
+
+use serde_json::Value;
+
+use super::servers::{Team, step};
+use crate::sandbox::Output;
+
+fn many(count: usize) -> String {
+    let file = |number| {
+        format!(
+            "  f{number}: {{type: cairn:local:File, properties: {{path: out/{number}, content: text}}}}\n"
+        )
+    };
+    format!("resources:\n{}", (0..count).map(file).collect::<String>())
+}
+
+fn total(requests: &[Value], direction: &str, part_of_path: &str) -> u64 {
+    let chosen =
+        requests.iter().filter(|request| request["path"].as_str().unwrap().contains(part_of_path));
+    chosen.map(|request| request[direction].as_u64().unwrap()).sum()
+}
+
+#[test]
+fn errors_time_outs_and_lost_answers_lose_nothing() {
+    let mut team = Team::s3_behind_proxy();
+    let names: Vec<_> = (0..30).map(|number| format!("s{number:02}")).collect();
+    let after = |number: usize| number.checked_sub(2).map(|earlier| names[earlier].as_str());
+    team.set_yaml(&format!(
+        "resources:\n{}",
+        names
+            .iter()
+            .enumerate()
+            .map(|(number, name)| step(name, after(number).as_slice()))
+            .collect::<String>()
+    ));
+    team.set_variable("CAIRN_LEASE", Some("10s"));
+    team.set_mode(r#"{"faults": 0.15}"#);
+    team.up();
+    assert_eq!(team.summary(), format!("{} |", names.join(" ")));
+    assert_eq!(team.log().len(), names.len());
+    team.cairn("destroy --yes --skip-preview").ok();
+    assert_eq!(team.summary(), "|");
+    let requests = team.take_requests();
+    for fault in ["error after", "drop after"] {
+        assert!(
+            requests.iter().any(|request| request["fault"] == fault && request["method"] == "PUT"),
+            "{fault}"
+        );
+    }
+}
+
+#[test]
+fn when_the_store_goes_away_running_steps_end_in_a_local_file() {
+    let team = Team::s3_behind_proxy();
+    let cairn = team.held_at_b();
+    team.set_mode(r#"{"down": true}"#);
+    team.fault("hold-b", false);
+    Output::wait(cairn).exits(1).says("does not answer").says("cairn state recover");
+    assert_eq!(team.log(), ["a", "b"]);
+
+    team.set_mode("{}");
+    team.cairn("state recover").ok().says("Command::b").says("--merge");
+    assert_eq!(team.summary(), "a | b");
+    team.cairn("state recover --merge").ok();
+    team.up();
+    assert_eq!(team.log(), ["a", "b", "c"]);
+}
+
+#[test]
+fn reading_needs_no_right_to_write_even_after_a_crash() {
+    let team = Team::s3_behind_proxy();
+    let mut cairn = team.held_at_b();
+    cairn.kill().unwrap();
+    cairn.wait().unwrap();
+    team.set_mode(r#"{"read_only": true}"#);
+    team.cairn("preview").says("while creating").never_says("AccessDenied");
+    for command in
+        ["stack", "stack ls", "stack history", "stack output", "stack tag ls", "stack graph"]
+    {
+        team.cairn(command).ok();
+    }
+    team.cairn("up --yes").refuses("AccessDenied");
+}
+
+#[test]
+fn a_store_that_ignores_conditions_needs_the_plain_lock() {
+    let mut team = Team::s3_behind_proxy();
+    team.set_mode(r#"{"unconditional": true}"#);
+    team.cairn("up --yes").refuses("CAIRN_PLAIN_LOCK");
+    team.set_variable("CAIRN_PLAIN_LOCK", Some("true"));
+    let mut cairn = team.held_at_b();
+    cairn.kill().unwrap();
+    cairn.wait().unwrap();
+    team.cairn("up --yes").refuses("cairn cancel");
+    team.cairn("cancel --yes").ok();
+    team.cairn("up --skip-preview").exits(1).says("while creating");
+    assert_eq!(team.summary(), "a | b");
+}
+
+#[test]
+fn the_journal_follows_the_change_and_a_listing_reads_only_heads() {
+    let team = Team::s3_behind_proxy();
+    team.set_yaml(&many(200));
+    team.up();
+    let checkpoint = team.cairn("stack export").ok().stdout.len() as u64;
+    assert!(total(&team.take_requests(), "up", "") < 5 * checkpoint);
+    team.set_yaml(&many(201));
+    team.up();
+    let requests = team.take_requests();
+    assert!(
+        requests.len() < 50 && total(&requests, "up", "/journals/") < checkpoint / 10,
+        "{}",
+        requests.len()
+    );
+
+    let copy = "[s3.copy_object(Bucket='state', Key=f'team/.pulumi/stacks/app/s{n}.json', CopySource='state/team/.pulumi/stacks/app/dev.json') for s3 in [client('s3')] for n in range(499)] and 0";
+    team.moto().ask(&team, copy);
+    let listed = team.cairn("stack ls --json").ok().json();
+    assert_eq!(
+        listed.as_array().unwrap().iter().filter(|stack| stack["resourceCount"] == 203).count(),
+        500
+    );
+    assert!(total(&team.take_requests(), "down", "") < 500 * checkpoint / 20);
+}

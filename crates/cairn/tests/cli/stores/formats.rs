@@ -1,0 +1,130 @@
+//! What Pulumi has stored, and what an earlier Cairn has.
+
+use std::path::Path;
+
+use super::servers::Team;
+use crate::sandbox::{Output, Sandbox, fixture, tool, wait_until};
+
+const THINGS: &str = "for n in range(pulumi.Config().require_int('count')): Thing(f't{n}', token=pulumi.Output.secret('hidden'))";
+
+fn take_turns(team: &Team, binary: &Path) {
+    let pulumi = |arguments: &str| team.pulumi_at(binary, &format!("{arguments} --stack dev"));
+    team.write("Pulumi.yaml", "name: app\nruntime: python\n");
+    team.set_python(THINGS);
+    team.cairn("up --skip-preview --config count=1").ok();
+    let while_held = |name: &str, holder: &(dyn Fn() -> Output + Sync), rival: &dyn Fn()| {
+        team.fault(&format!("hold-create-{name}"), true);
+        std::thread::scope(|scope| {
+            let running = scope.spawn(holder);
+            wait_until("the create is held", || {
+                running.is_finished()
+                    || std::fs::read_to_string(team.outside("cloud/holding"))
+                        .is_ok_and(|held| held.contains(name))
+            });
+            let refused = std::panic::catch_unwind(std::panic::AssertUnwindSafe(rival));
+            team.fault(&format!("hold-create-{name}"), false);
+            running.join().unwrap().ok();
+            refused.unwrap();
+        });
+    };
+    while_held("t1", &|| pulumi("up --yes --skip-preview --config count=2"), &|| {
+        drop(team.cairn("destroy --yes").refuses("currently locked"))
+    });
+    while_held("t2", &|| team.cairn("up --skip-preview --config count=3"), &|| {
+        assert_ne!(pulumi("destroy --yes --skip-preview").code, Some(0))
+    });
+    pulumi("up --yes --skip-preview --expect-no-changes").ok();
+    assert_eq!(team.calls(), ["create t0-1", "create t1-1", "create t2-1"]);
+    let history = team.cairn("stack history --json").ok().json();
+    assert_eq!(
+        (&history[0]["version"], &history[2]["config"]["app:count"]["value"]),
+        (&4.into(), &"2".into())
+    );
+    team.cairn("stack diff 2 3").ok().says("t2-1").never_says("t1-1");
+
+    // Before its first change, nothing but the lock keeps Pulumi out.
+    team.set_python("import os, time\nopen('../cloud/waiting', 'w').close()\nwhile os.path.exists('../cloud/wait'): time.sleep(0.05)\nraise SystemExit(1)");
+    team.fault("wait", true);
+    let cairn = team.command("up --yes").spawn().unwrap();
+    wait_until("the program runs", || team.outside("cloud/waiting").exists());
+    let refused = pulumi("destroy --yes --skip-preview");
+    team.fault("wait", false);
+    Output::wait(cairn);
+    refused.says("currently locked");
+}
+
+#[test]
+fn pulumi_and_cairn_take_turns_in_s3() {
+    take_turns(&Team::s3(), &tool("conda/bin/pulumi"));
+}
+
+#[test]
+#[ignore = "part of scripts/test --full"]
+fn pulumi_and_cairn_take_turns_in_postgres() {
+    take_turns(&Team::postgres(), &crate::full::go_tool("pulumi"));
+}
+
+#[test]
+fn pulumis_compressed_and_flat_stores_are_read_and_kept_as_they_are() {
+    let mut sandbox = Sandbox::empty();
+    sandbox.set_variables(&[
+        ("PULUMI_SELF_MANAGED_STATE_GZIP", "true"),
+        ("PULUMI_SELF_MANAGED_STATE_LEGACY_LAYOUT", "true"),
+    ]);
+    sandbox.write("Pulumi.yaml", "name: app\nruntime: python\n");
+    sandbox.set_python(THINGS);
+    sandbox.pulumi("stack init dev").ok();
+    sandbox.pulumi("up --yes --skip-preview --config count=1").ok();
+    sandbox.cairn("up --yes --config count=2").ok().says("1 created");
+    assert!(
+        sandbox.outside("home/.pulumi/stacks/dev.json.gz").exists()
+            && !sandbox.outside("home/.pulumi/meta.yaml").exists()
+    );
+    assert_eq!(sandbox.cairn("stack ls --all --json").ok().json()[0]["resourceCount"], 4);
+    sandbox.cairn("stack export --version 1").ok().says("t0-1");
+    sandbox.pulumi("preview --expect-no-changes").ok();
+    sandbox.pulumi("stack history").ok();
+
+    sandbox.write("Pulumi.yaml", "name: other\nruntime: yaml\n");
+    sandbox.cairn("up --yes --stack dev").refuses("belongs to the project `app`");
+}
+
+#[test]
+fn a_zstd_checkpoint_stays_zstd() {
+    let mut team = Team::folder();
+    team.set_variable("PULUMI_DIY_BACKEND_ZSTD", Some("true"));
+    team.cairn("stack init small").ok();
+    team.set_variable("PULUMI_DIY_BACKEND_ZSTD", None);
+    team.up();
+    let unpacked = Output::of(
+        team.program(tool("conda/bin/zstd"))
+            .args(["-dc", "../state/.pulumi/stacks/app/small.json.zst"]),
+    );
+    assert_eq!(
+        unpacked.ok().json()["checkpoint"]["latest"]["resources"],
+        team.state()["resources"]
+    );
+}
+
+/// The store of a run that was cut off, which every later release must open.
+#[test]
+fn format_1_opens_whole() {
+    let sandbox = Sandbox::empty();
+    Output::of(
+        sandbox.program("cp").arg("-R").arg(fixture("format-1/store")).arg("../home/.pulumi"),
+    )
+    .ok();
+    sandbox.write("Pulumi.yaml", "name: app\nruntime: yaml\n");
+    sandbox.cairn("stack select dev").ok();
+    let counts = || {
+        ["resources", "pending_operations"]
+            .map(|key| sandbox.state()[key].as_array().map_or(0, Vec::len))
+    };
+    assert_eq!(counts(), [4, 1]);
+    assert_eq!(sandbox.cairn("stack tag get owner").ok().stdout, "ops\n");
+    sandbox.cairn("stack export --version 1 --show-secrets").ok().says("kept-secret");
+    sandbox.cairn("stack history --json --show-secrets").ok().says("kept-secret");
+    std::fs::copy(fixture("format-1/late.journal"), sandbox.path("late.journal")).unwrap();
+    sandbox.cairn("state recover --merge --file late.journal").ok();
+    assert_eq!(counts(), [5, 0]);
+}
