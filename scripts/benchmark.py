@@ -5,7 +5,13 @@ import os
 import subprocess
 import tempfile
 import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
+
+from slow_bucket import slow_bucket
+
+Runner = Callable[[list[str]], float]
 
 ROOT = Path(__file__).resolve().parent.parent
 TOOLS = ROOT / "target/tools"
@@ -18,8 +24,9 @@ STEPS = {
 }
 
 
-def measure(engine: Path, resources: int, parallel: int) -> dict[str, float]:
-    """Seconds for each step. The state lies under target/, since /tmp may never reach a disk."""
+@contextmanager
+def project(engine: Path, resources: int, variables: dict[str, str]) -> Iterator[Runner]:
+    """A new stack. It lies under target/, since /tmp may never reach a disk."""
     with tempfile.TemporaryDirectory(dir=ROOT / "target") as name:
         folder = Path(name)
         (folder / "Pulumi.yaml").write_text("name: benchmark\nruntime: python\n")
@@ -37,6 +44,7 @@ def measure(engine: Path, resources: int, parallel: int) -> dict[str, float]:
             "PULUMI_CONFIG_PASSPHRASE": "benchmark",
             "PULUMI_SKIP_UPDATE_CHECK": "true",
             "PULUMI_DISABLE_AUTOMATIC_PLUGIN_ACQUISITION": "true",
+            **variables,
         }
 
         def run(arguments: list[str]) -> float:
@@ -46,21 +54,47 @@ def measure(engine: Path, resources: int, parallel: int) -> dict[str, float]:
             return time.perf_counter() - started
 
         run(["stack", "init", "dev"])
-        return {step: run([*words, f"--parallel={parallel}"]) for step, words in STEPS.items()}
+        yield run
+
+
+def in_folder(resources: int, parallel: int) -> None:
+    seconds = {}
+    for name, engine in ENGINES.items():
+        with project(engine, resources, {}) as run:
+            for step, words in STEPS.items():
+                seconds[name, step] = run([*words, f"--parallel={parallel}"])
+    print(f"| {resources} resources | Cairn | Pulumi | Ratio |\n|---|---|---|---|")
+    for step in STEPS:
+        cairn, pulumi = (seconds[name, step] for name in ENGINES)
+        print(f"| {step} | {cairn:.1f} s | {pulumi:.1f} s | {pulumi / cairn:.1f} |")
+
+
+def in_bucket(resources: int, parallel: int) -> None:
+    print(f"| Create {resources} | Time | Requests | Uploaded | In final checkpoints |")
+    print("|---|---|---|---|---|")
+    for name, engine in ENGINES.items():
+        with slow_bucket() as bucket, project(engine, resources, bucket.variables) as run:
+            bucket.take_uploads()
+            seconds = run([*STEPS["create"], f"--parallel={parallel}"])
+            uploads = bucket.take_uploads()
+        total = sum(size for _, size in uploads)
+        last = [size for path, size in uploads if path.endswith("/dev.json") and size][-1]
+        cells = [
+            f"{seconds:.1f} s",
+            str(len(uploads)),
+            f"{total / 1e6:.1f} MB",
+            f"{total / last:.1f}",
+        ]
+        print(f"| {name} | {' | '.join(cells)} |", flush=True)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--resources", type=int, default=1000)
     parser.add_argument("--parallel", type=int, default=4 * (os.cpu_count() or 1))
+    parser.add_argument("--store", choices=["folder", "s3"], default="folder")
     options = parser.parse_args()
-    cairn, pulumi = (
-        measure(path, options.resources, options.parallel) for path in ENGINES.values()
-    )
-    print(f"| {options.resources} resources | Cairn | Pulumi | Ratio |\n|---|---|---|---|")
-    for step in STEPS:
-        ratio = pulumi[step] / cairn[step]
-        print(f"| {step} | {cairn[step]:.1f} s | {pulumi[step]:.1f} s | {ratio:.1f} |")
+    (in_bucket if options.store == "s3" else in_folder)(options.resources, options.parallel)
 
 
 if __name__ == "__main__":

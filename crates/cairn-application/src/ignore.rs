@@ -44,8 +44,7 @@ impl Ignore {
     }
 
     pub fn from_written(written: &Value) -> Result<Self> {
-        let holder =
-            serde_json::json!({"apiVersion": "v1", "kind": "Rules", "ignoreDifferences": written});
+        let holder = serde_json::json!({"apiVersion": "v1", "kind": "Rules", "metadata": {"name": "rules"}, "ignoreDifferences": written});
         let holder =
             cairn_manifests::from_text("the application's record", &holder.to_string())?.pop();
         holder.map_or(Ok(Self::default()), |holder| {

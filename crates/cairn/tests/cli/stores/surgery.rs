@@ -12,7 +12,7 @@ provider = Provider(config.get('provider') or 'explicit', region='south')
 a = Thing(config.get('a') or 'a', Options(parent=group, provider=provider), token=pulumi.Output.secret('hidden'))
 Thing('child', Options(parent=a, provider=provider))
 b = Thing('b', Options(depends_on=[a], deleted_with=a, replace_with=[a], provider=provider), key=a.address)
-pulumi.export('references', [a, pulumi.Output.secret([a])])
+pulumi.ComponentResource('test:index:Holder', 'holder').register_outputs({'references': [a, pulumi.Output.secret([a])]})
 ";
 
 fn deployed() -> Sandbox {
