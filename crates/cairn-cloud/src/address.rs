@@ -22,32 +22,24 @@ pub fn shown_url(url: &str) -> String {
     let Some((scheme, rest)) = url.split_once("://").filter(|(scheme, _)| *scheme != "file") else {
         return url.into();
     };
-    let option = |pair: &str| {
-        let (name, value) = pair.split_once('=').unwrap_or((pair, ""));
-        let is_secret = ["password", "secret", "token", "sig"]
+    // A password that was not escaped may hold a `/`, a `?` or a `&`.
+    let authority = rest.split(['/', '?']).next().unwrap_or_default();
+    let has_login = authority.contains('@')
+        || authority.split_once(':').is_some_and(|(_, port)| port.parse::<u16>().is_err());
+    let rest = if has_login { without_password(rest) } else { rest.into() };
+    let Some((place, query)) = rest.split_once('?') else { return format!("{scheme}://{rest}") };
+    let mut options = Vec::new();
+    for (name, value) in query.split('&').map(|pair| pair.split_once('=').unwrap_or((pair, ""))) {
+        if ["password", "secret", "token", "sig"]
             .iter()
-            .any(|word| name.to_lowercase().contains(word));
-        if is_secret {
-            format!("{name}={MASK}")
-        } else {
-            pair.replacen(value, &without_password(value), 1)
+            .any(|word| name.to_lowercase().contains(word))
+        {
+            options.push(format!("{name}={MASK}"));
+            break;
         }
-    };
-    // A password that was not escaped may hold a `?`, and then what follows is no option.
-    let is_option = |at: &usize| {
-        rest[at + 1..]
-            .split(['=', '@'])
-            .next()
-            .is_some_and(|name| rest[at + 1 + name.len()..].starts_with('='))
-    };
-    match rest.match_indices('?').map(|(at, _)| at).find(is_option) {
-        Some(at) => format!(
-            "{scheme}://{}?{}",
-            without_password(&rest[..at]),
-            rest[at + 1..].split('&').map(option).collect::<Vec<_>>().join("&")
-        ),
-        None => format!("{scheme}://{}", without_password(rest)),
+        options.push(format!("{name}={}", without_password(value)));
     }
+    format!("{scheme}://{place}?{}", options.join("&"))
 }
 
 fn without_password(place: &str) -> String {
@@ -138,8 +130,8 @@ impl<'a> Address<'a> {
         };
         match self.options.iter().find(|(name, _)| !is_known(name)) {
             // It may be the rest of a password.
-            Some((name, _)) if name.contains('@') => Err(self
-                .error("it cannot be parsed")
+            Some(_) if has_credentials(self.url) => Err(self
+                .error(format!("it has an option besides {}", names.join(", ")))
                 .help("escape the password's special characters as %XX")),
             Some((name, _)) => Err(self
                 .error(format!("it has the unknown option `{name}`"))
@@ -179,7 +171,8 @@ mod tests {
         for url in [
             "postgres://me:hidden@db/state?sslmode=disable",
             "postgres://me:hid/d?en@hidden@db/state",
-            "postgres://db/state?user=me&password=hid@den",
+            "postgres://me:hid?d=en@db/state",
+            "postgres://db:5432/state?user=me&password=hid@den&hidden",
             "s3://bucket?endpoint=http://me:hidden@store",
         ] {
             assert!(

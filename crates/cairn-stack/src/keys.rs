@@ -1,7 +1,7 @@
 //! The keys of a run. Each is derived, or asked of its service, once.
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use base64::Engine as _;
 use base64::engine::general_purpose::STANDARD as BASE64;
@@ -33,6 +33,8 @@ pub(crate) struct Keys {
     passphrases: Arc<dyn Passphrases>,
     variables: cairn_cloud::Variables,
     known: Mutex<HashMap<KeySource, Arc<Key>>>,
+    /// The new passphrase, which an earlier attempt at the same change may have used already.
+    replacement: OnceLock<SecretString>,
 }
 
 impl Keys {
@@ -41,6 +43,7 @@ impl Keys {
             passphrases: environment.passphrases.clone(),
             variables: environment.variables.clone(),
             known: Mutex::default(),
+            replacement: OnceLock::new(),
         })
     }
 
@@ -50,6 +53,7 @@ impl Keys {
             return Ok(key.clone());
         }
         let key = match source {
+            KeySource::Passphrase { salt } if let Some(Ok(key)) = self.replacement.get().map(|new| Key::open(new, salt)) => key,
             KeySource::Passphrase { salt } => Key::open(&self.passphrases.passphrase(Purpose::Unlock)?, salt).map_err(|error| {
                 Diagnostic::error(error.to_string()).help(match error {
                     KeyError::IncorrectPassphrase => "give the stack's passphrase in PULUMI_CONFIG_PASSPHRASE or PULUMI_CONFIG_PASSPHRASE_FILE",
@@ -82,7 +86,8 @@ impl Keys {
             return self
                 .open(&KeySource::Service { url: url.into(), wrapped: BASE64.encode(wrapped) });
         }
-        let key = Arc::new(Key::create(&self.passphrases.passphrase(purpose)?));
+        let passphrase = self.passphrases.passphrase(purpose)?;
+        let key = Arc::new(Key::create(self.replacement.get_or_init(|| passphrase)));
         self.known
             .lock()
             .unwrap_or_else(PoisonError::into_inner)

@@ -56,7 +56,17 @@ impl Stack {
             .iter()
             .any(|resource| resource.values().any(Value::contains_secrets))
         {
-            let own = source_of(&to)?.or_else(|| destination.file().ok()?.key_source());
+            let unknown = |_| {
+                Diagnostic::error(format!(
+                    "the key for the secrets of {} is in its project",
+                    destination.name()
+                ))
+                .help("run the move in that project's folder, with --source")
+            };
+            let own = match source_of(&to)? {
+                None => destination.file().map_err(unknown)?.key_source(),
+                known => known,
+            };
             let key = own
                 .map(|source| keys.open(&source))
                 .transpose()?
@@ -88,6 +98,14 @@ fn choose(snapshot: &Snapshot, urns: &[Urn], with_parents: bool) -> Result<HashS
             .into());
     }
     let mut chosen: HashSet<_> = urns.iter().cloned().collect();
+    for resource in snapshot.resources.iter().rev().filter(|_| with_parents) {
+        chosen.extend(
+            resource
+                .parent
+                .clone()
+                .filter(|parent| chosen.contains(&resource.urn) && !parent.is_stack()),
+        );
+    }
     for resource in &snapshot.resources {
         chosen.extend(
             resource
@@ -97,14 +115,7 @@ fn choose(snapshot: &Snapshot, urns: &[Urn], with_parents: bool) -> Result<HashS
                 .then(|| resource.urn.clone()),
         );
     }
-    for resource in snapshot.resources.iter().rev().filter(|_| with_parents) {
-        chosen.extend(
-            resource
-                .parent
-                .clone()
-                .filter(|parent| chosen.contains(&resource.urn) && !parent.is_stack()),
-        );
-    }
+
     let is_involved = |resource: &ResourceState| {
         chosen.contains(&resource.urn)
             || resource.parent.as_ref().is_some_and(|parent| chosen.contains(parent))

@@ -36,7 +36,9 @@ impl Stack {
         file.map_secrets(|text| recrypt(text, old.as_deref().as_slice(), &new))?;
         file.set_key_source(new.source())?;
         seal(&mut state, &new)?;
-        // The file goes first: if that is all that happens, version control has the old one.
+        // Up to here, running the same command again completes it.
+        self.rekey_history(&locked, old.as_deref(), &new)?;
+        // If the file is all that is written, version control has the old one.
         file.save()?;
         if let Err(error) =
             locked.replace(state, self.entry("edit", "stack change-secrets-provider"))
@@ -48,17 +50,27 @@ impl Stack {
             }
             return Err(error.into());
         }
+        locked.remove_backups()?;
+        // The edit may have added a version of the state before it.
+        self.rekey_history(&locked, old.as_deref(), &new)
+    }
+
+    fn rekey_history(
+        &self,
+        locked: &LockedStack,
+        old: Option<&Key>,
+        new: &Key,
+    ) -> Result<Vec<Diagnostic>> {
         let mut warnings = Vec::new();
         for version in self.store().history(self.name())? {
             let number = version.entry.version;
-            if let Err(error) = self.rekey_version(&locked, version, old.as_deref(), &new) {
+            if let Err(error) = self.rekey_version(locked, version, old, new) {
                 warnings.push(Diagnostic::warning(format!(
                     "version {number} keeps its earlier key: {}",
                     Diagnostic::from(error).message
                 )));
             }
         }
-        locked.remove_backups()?;
         Ok(warnings)
     }
 

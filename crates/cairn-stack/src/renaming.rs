@@ -108,7 +108,7 @@ impl Stack {
             .ok()
             .map(|project| [self.name(), name].map(|name| project.stack_file_path(name.stack())));
         let files = files.filter(|[old, new]| old.exists() && old != new);
-        if self.store().contains(name)? {
+        if name == self.name() {
             return Err(StoreError::Exists(name.stack().into()).into());
         }
         if let Some([_, new]) = files.as_ref().filter(|[_, new]| new.exists()) {
@@ -118,6 +118,16 @@ impl Stack {
         }
         let locked = self.store().lock(self.name())?;
         let mut state = locked.load()?;
+        // A recovery file may still answer for it, under the old name.
+        if let Some(operation) = state.snapshot.pending.first() {
+            let error = Diagnostic::error(format!(
+                "{} was interrupted while {}",
+                operation.resource.urn, operation.kind
+            ));
+            return Err(error
+                .help("settle that with `cairn state recover` or `cairn refresh` first")
+                .into());
+        }
         self.retarget(&mut state, name)?;
         locked.rename(name, state)?;
         if let Some([old, new]) = files {

@@ -93,8 +93,8 @@ impl Stack {
     pub fn restore(&self, number: u64) -> Result<()> {
         let locked = self.store().lock(self.name())?;
         let (version, mut state) = (self.version(number)?, self.restorable(number)?);
-        let current =
-            self.store().read(self.name()).ok().and_then(|current| source_of(&current).ok()?);
+        let in_state = || source_of(&self.store().read(self.name()).ok()?).ok()?;
+        let current = self.file().ok().and_then(|file| file.key_source()).or_else(in_state);
         if let Some(source) =
             current.filter(|source| source_of(&state).is_ok_and(|own| own.as_ref() != Some(source)))
         {

@@ -8,18 +8,18 @@ impl LockedStack {
     /// Replaces the state, even a damaged one. The history has it before and after.
     pub fn replace(&self, state: StackState, entry: HistoryEntry) -> Result<()> {
         state.verify()?;
-        let (before, journals) = self.give_way()?;
+        let (before, journals) = self.give_way(true)?;
         self.write(&before, state)?;
         self.remove_journals(&journals)?;
         self.add_history(entry).map(drop)
     }
 
     /// Keeps a copy of all that there is, and returns the journals that could not be folded.
-    fn give_way(&self) -> Result<(Stored, Vec<Journal>)> {
+    fn give_way(&self, in_history: bool) -> Result<(Stored, Vec<Journal>)> {
         match self.settle() {
-            Ok((state, stored)) => {
+            Ok((_, stored)) => {
                 self.back_up(&stored)?;
-                if state.updated().is_some() {
+                if in_history {
                     self.keep_in_history(&stored)?;
                 }
                 Ok((stored, Vec::new()))
@@ -37,7 +37,7 @@ impl LockedStack {
                     let key = aside(&format!("{}/journal", self.paths.journals));
                     self.bucket().overwrite(&key, &journal.segments.joined(self.bucket())?)?;
                 }
-                if StackState::from_checkpoint(&stored.key, &stored.bytes).is_ok() {
+                if in_history && StackState::from_checkpoint(&stored.key, &stored.bytes).is_ok() {
                     self.keep_in_history(&stored)?;
                 }
                 Ok((stored, journals))
@@ -48,7 +48,7 @@ impl LockedStack {
 
     /// Removes the stack, its tags and its history. The last checkpoint stays as the backup.
     pub fn remove(self) -> Result<()> {
-        let (_, journals) = self.give_way()?;
+        let (_, journals) = self.give_way(false)?;
         let mut rest = self.bucket().keys(&self.paths.history)?;
         rest.extend([self.paths.tags.clone(), self.paths.reserve.clone()]);
         self.lock.confirm()?;
@@ -57,16 +57,33 @@ impl LockedStack {
         Ok(self.bucket().delete(&rest)?)
     }
 
-    /// Moves the history and the tags to a new stack that has `state`. This one goes last.
+    /// Moves the history and the tags to a new stack that has `state`. This one goes last, and
+    /// running it again completes a move that was cut short.
     pub fn rename(self, name: &StackName, state: StackState) -> Result<()> {
         state.verify()?;
         self.keep_in_history(&self.settle()?.1)?;
-        self.store.create(name)?;
-        let new = self.store.lock(name)?;
-        new.copy_history(&self)?;
-        new.write_tags(&self.store.tags(&self.name)?)?;
-        new.replace(state, HistoryEntry::now("rename", &format!("renamed from {}", self.name)))?;
-        self.remove()
+        let tags = self.store.tags(&self.name)?;
+        let objects = |state: &StackState| {
+            state
+                .snapshot
+                .resources
+                .iter()
+                .map(|entry| (entry.urn.clone(), entry.id.clone(), entry.created.clone()))
+                .collect::<Vec<_>>()
+        };
+        let is_copied = self.store.read(name).is_ok_and(|there| {
+            !there.snapshot.resources.is_empty() && objects(&there) == objects(&state)
+        });
+        if !is_copied {
+            self.store.create(name)?;
+            let new = self.store.lock(name)?;
+            new.copy_history(&self)?;
+            new.write_tags(&tags)?;
+            new.write(&new.settle()?.1, state)?;
+            new.add_history(HistoryEntry::now("rename", &format!("renamed from {}", self.name)))?;
+        }
+        self.clone().remove()?;
+        self.remove_backups()
     }
 
     /// Removes the copies of earlier states that are not in the history, Pulumi's among them.

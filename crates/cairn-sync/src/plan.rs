@@ -1,5 +1,6 @@
 //! What a sync would do: a task for each object and phase.
 
+use std::collections::hash_map::Entry;
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 
@@ -278,11 +279,12 @@ impl App {
             }
             let (group, name) = (object::group(object), object::kind(object));
             let api = (object::api_version(object), name);
-            if !kinds.contains_key(&api) {
-                kinds.insert(
-                    api,
-                    if stack.is_some() { (None, None) } else { self.resolve_kind(object).await? },
-                );
+            if let Entry::Vacant(entry) = kinds.entry(api) {
+                entry.insert(if stack.is_some() {
+                    (None, None)
+                } else {
+                    self.resolve_kind(object).await?
+                });
             }
             let (kind, sibling) = &kinds[&api];
             let (mut object, defined) = (object.clone(), scopes.get(&(group, name)));

@@ -55,7 +55,17 @@ pub(crate) async fn run(
         Operation::prepare(stack.clone(), super::request::complete(request, !preview_only, &run))?;
     // Until here Ctrl-C simply ends the process, and with it the wait for the lock.
     if !preview_only {
-        operation.lock()?.load()?;
+        let locked = operation.lock()?;
+        locked.load()?;
+        for file in locked.late_files().unwrap_or_default() {
+            let warning = cairn_model::Diagnostic::warning(format!(
+                "{} has results that the state lacks",
+                file.display()
+            ));
+            terminal::tell(&crate::display::style::diagnostic(
+                &warning.help("run `cairn state recover`"),
+            ));
+        }
     }
     let interrupt = Interrupt::default();
     listen_for_signals(&interrupt)?;

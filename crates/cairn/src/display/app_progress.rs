@@ -136,9 +136,7 @@ pub(crate) fn table(results: &[ResourceResult]) -> io::Result<()> {
         results.iter().any(|result| result.namespace != results[0].namespace);
     let row = |result: &ResourceResult| {
         let status = match (result.status, result.hook_phase) {
-            (Some(status), Some(Outcome::Failed)) if status == cairn_sync::ResultCode::Synced => {
-                "Unhealthy".into()
-            }
+            (Some(cairn_sync::ResultCode::Synced), Some(Outcome::Failed)) => "Unhealthy".into(),
             (Some(status), _) => format!("{status:?}"),
             (None, outcome) => format!("Hook {:?}", outcome.unwrap_or(Outcome::Failed)),
         };

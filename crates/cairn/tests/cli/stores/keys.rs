@@ -13,10 +13,12 @@ fn configure(sandbox: &Sandbox) {
 /// In the configuration, the state and the history.
 #[track_caller]
 fn assert_readable(sandbox: &Sandbox) {
+    let versions = sandbox.cairn("stack history --json --page-size 0").ok().json();
+    let oldest = &versions.as_array().unwrap().last().unwrap()["version"];
     for command in [
         "config --show-secrets",
         "stack output --show-secrets",
-        "stack export --version 1 --show-secrets",
+        &format!("stack export --version {oldest} --show-secrets"),
     ] {
         sandbox.cairn(command).ok().says("hidden-token").says("hidden-item");
     }
@@ -112,13 +114,27 @@ fn the_history_stays_readable_from_key_to_key() {
     sandbox.up();
 
     sandbox.cairn("stack change-secrets-provider passphrase").refuses("standard input");
-    Output::with_input(
-        &mut sandbox.command("stack change-secrets-provider passphrase"),
-        b"second\n",
-    )
-    .ok();
+    let change = || {
+        Output::with_input(
+            &mut sandbox.command("stack change-secrets-provider passphrase"),
+            b"second\n",
+        )
+        .ok()
+        .never_says("warning")
+    };
+    let (checkpoint, file) =
+        (std::fs::read(sandbox.checkpoint()).unwrap(), sandbox.read("Pulumi.dev.yaml"));
+    sandbox.cairn("stack export --file ../old.json").ok();
+    change();
+    // As if it had been cut short after the history.
+    std::fs::write(sandbox.checkpoint(), checkpoint).unwrap();
+    sandbox.write("Pulumi.dev.yaml", file);
+    change();
     sandbox.cairn("config get token").refuses("incorrect passphrase");
     sandbox.set_variable("PULUMI_CONFIG_PASSPHRASE", Some("second"));
+    sandbox.cairn("stack import --file ../old.json").ok();
+    sandbox.cairn("stack restore 1 --yes").ok();
+    sandbox.cairn("stack history purge --keep 1 --yes").ok();
     assert_readable(&sandbox);
 
     let (google, before) = (

@@ -69,6 +69,7 @@ fn a_renamed_stack_has_no_changes_and_keeps_its_past() {
     let sandbox = deployed();
     sandbox.cairn("stack init taken --no-select").ok();
     sandbox.cairn("stack rename taken").refuses("already exists");
+    sandbox.cairn("stack rm taken --yes").ok();
     sandbox.cairn("stack rename live").ok();
     assert!(sandbox.path("Pulumi.live.yaml").exists() && !sandbox.path("Pulumi.dev.yaml").exists());
     for _ in ["renamed", "restored"] {
@@ -136,6 +137,9 @@ fn a_move_takes_children_providers_and_secrets_along() {
     });
     // As after a crash between the two writes.
     let moved = entries(&sandbox, "other");
+    sandbox.cairn("stack restore 1 --yes --stack other").ok();
+    assert_eq!(entries(&sandbox, "other"), Value::Null);
+    sandbox.cairn("stack restore 2 --yes --stack other").ok();
     sandbox.cairn(&command).ok();
     assert_eq!(entries(&sandbox, "other"), moved);
     assert!(moved.to_string().contains("hidden"));
@@ -143,6 +147,39 @@ fn a_move_takes_children_providers_and_secrets_along() {
     sandbox.set_python("provider = Provider('explicit', region='south')\na = Thing('a', Options(provider=provider), token=pulumi.Output.secret('hidden'))\nThing('child', Options(parent=a, provider=provider))");
     sandbox.cairn("up --yes --stack other --expect-no-changes").ok();
     sandbox.assert_not_stored("hidden");
+}
+
+#[test]
+fn a_move_leaves_no_orphan_and_guesses_no_key() {
+    let sandbox = Sandbox::python(
+        "group = Group('group')\nfor name in 'ab': Thing(name, Options(parent=group), token=pulumi.Output.secret('hidden'))",
+    );
+    sandbox.up();
+    sandbox.write("../shop/Pulumi.yaml", "name: shop\nruntime: yaml\n");
+    sandbox.cairn("stack init dev --cwd ../shop").ok();
+    let command = format!(
+        "state move {} --include-parents --yes --source organization/app/dev --dest organization/shop/dev",
+        urn(&sandbox, "a")
+    );
+    sandbox.cairn(&command).refuses("that project's folder");
+    sandbox.cairn(&format!("{command} --cwd ../shop")).ok().says("3 resources moved");
+}
+
+#[test]
+fn a_rename_that_was_cut_short_is_completed_and_leaves_no_copy() {
+    let sandbox = deployed();
+    let (checkpoint, file) =
+        (std::fs::read(sandbox.checkpoint()).unwrap(), sandbox.read("Pulumi.dev.yaml"));
+    sandbox.cairn("stack rename live").ok();
+    std::fs::write(sandbox.checkpoint(), checkpoint).unwrap();
+    std::fs::remove_file(sandbox.path("Pulumi.live.yaml")).unwrap();
+    sandbox.write("Pulumi.dev.yaml", file);
+    sandbox.cairn("stack rename live --stack dev").ok();
+    assert!(
+        !sandbox.checkpoint().exists()
+            && !sandbox.checkpoint().with_added_extension("bak").exists()
+    );
+    sandbox.cairn("preview --expect-no-changes").ok();
 }
 
 #[test]
