@@ -78,7 +78,9 @@ def in_bucket(resources: int, parallel: int) -> None:
             seconds = run([*STEPS["create"], f"--parallel={parallel}"])
             uploads = bucket.take_uploads()
         total = sum(size for _, size in uploads)
-        last = [size for path, size in uploads if path.endswith("/dev.json") and size][-1]
+        last = [
+            size for path, size in uploads if path.endswith("/stacks/benchmark/dev.json") and size
+        ][-1]
         cells = [
             f"{seconds:.1f} s",
             str(len(uploads)),
