@@ -8,6 +8,7 @@ import os
 import runpy
 import sys
 import traceback
+import types
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
@@ -17,6 +18,7 @@ FINISHED, ALREADY_REPORTED, NO_SDK = 100, 32, 101
 try:
     import pulumi
     import pulumi.runtime
+    import pulumi.runtime.stack
 except ImportError as error:
     if error.name != "pulumi":
         raise
@@ -30,6 +32,17 @@ def allow_deep_values() -> None:
     module = getattr(api_implementation, "_c_module", None)
     if allow := getattr(module, "SetAllowOversizeProtos", None):
         allow(True)
+
+
+def wait_in_bulk() -> None:
+    """The SDK goes through all pending outputs again after each one, which takes quadratic time."""
+
+    async def wait(tasks: Any, return_when: str = asyncio.ALL_COMPLETED, **options: Any) -> Any:
+        if return_when == asyncio.FIRST_COMPLETED and not options:
+            return await asyncio.wait(tasks, timeout=0.25, return_when=asyncio.FIRST_EXCEPTION)
+        return await asyncio.wait(tasks, return_when=return_when, **options)
+
+    vars(pulumi.runtime.stack)["asyncio"] = types.SimpleNamespace(**{**vars(asyncio), "wait": wait})
 
 
 def configure(request: dict[str, Any]) -> None:
@@ -71,6 +84,7 @@ def main() -> int:
     sys.argv = [entry]
     sys.path.insert(0, os.getcwd())
     allow_deep_values()
+    wait_in_bulk()
     # A failed program leaves tasks behind, and asyncio would describe each of them.
     logging.getLogger("asyncio").setLevel(logging.CRITICAL)
     loop = asyncio.new_event_loop()

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, VecDeque};
 use std::path::PathBuf;
 use std::sync::mpsc;
+use std::time::{Duration, Instant};
 
 use cairn_model::journal::{Change, Record, Replay};
 use tokio::sync::oneshot;
@@ -12,6 +13,10 @@ use crate::store::Stored;
 use crate::{BucketError, LockedStack, Result, StackState, StoreError};
 
 const RESERVE_BYTES: usize = 1 << 20;
+
+/// Steps that one write has released come back together, and waiting for them saves a request.
+const LINGER: Duration = Duration::from_millis(4);
+const LONGEST_LINGER: Duration = Duration::from_millis(12);
 
 /// Serializing recurses once for each level of a value.
 const STACK_BYTES: usize = 16 << 20;
@@ -113,7 +118,12 @@ impl Writer {
     fn serve(mut self, messages: &mpsc::Receiver<Message>) {
         while let Ok(first) = messages.recv() {
             let mut waiting = Vec::new();
-            for message in std::iter::once(first).chain(messages.try_iter()) {
+            let (began, lingers) = (Instant::now(), !self.stack.bucket().is_local());
+            let next = || match lingers && began.elapsed() < LONGEST_LINGER {
+                true => messages.recv_timeout(LINGER).ok(),
+                false => messages.try_recv().ok(),
+            };
+            for message in std::iter::once(first).chain(std::iter::from_fn(next)) {
                 match message {
                     Message::Record(record, acknowledge) => {
                         self.accept(record, acknowledge, &mut waiting)
