@@ -69,10 +69,13 @@ fn a_provider_that_crashes_leaves_its_create_pending() {
 
 #[test]
 fn a_disk_with_no_room_stops_the_run_with_every_object_known() {
-    let big = "x".repeat(200_000);
-    let file = |number| {
+    let big = "x".repeat(2_000_000);
+    // Each waits for the one before, and the record of the fifth does not fit.
+    let file = |number: usize| {
+        let content = if number == 4 { "${big}" } else { "small" };
+        let after = number.checked_sub(1).map_or(String::new(), |last| format!("'${{f{last}}}'"));
         format!(
-            "  f{number}:\n    type: cairn:local:File\n    properties: {{path: f{number}, content: '${{big}}'}}\n"
+            "  f{number}:\n    type: cairn:local:File\n    properties: {{path: f{number}, content: '{content}'}}\n    options: {{dependsOn: [{after}]}}\n"
         )
     };
     let sandbox = Sandbox::yaml(&format!(
