@@ -21,6 +21,11 @@ fn the_public_diff_cases_hold() {
         if cells[3].ends_with("ignore-aggregated-roles") {
             changes.retain(|change| change.path.root() != Some("rules"));
         }
+        // Only the server's answer shows what a webhook would add.
+        if cells[0] == "ssd-service-config.yaml" {
+            assert!(changes.is_empty(), "{row}: {changes:?}");
+            changes = diff_exact(&live, &read(cells[2]));
+        }
         assert_eq!(changes.is_empty(), cells[4] == "Synced", "{row}: {changes:?}");
         if cells[2] != "-" {
             assert!(!diff_exact(&live, &read(cells[2])).is_empty(), "{row}");

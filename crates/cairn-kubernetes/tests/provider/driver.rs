@@ -157,7 +157,7 @@ impl Driver {
         let paths =
             diff.detailed.iter().map(|(path, d)| path.clone() + if d.replace { "!" } else { "" });
         paths
-            .chain(diff.delete_before_replace.then(|| "first".into()))
+            .chain((diff.needs_replacement() && diff.delete_before_replace).then(|| "first".into()))
             .collect::<Vec<_>>()
             .join(" ")
     }
