@@ -29,6 +29,7 @@ use std::sync::Arc;
 use cairn_provider::{Logger, ProviderError};
 
 pub use provider::KubernetesProvider;
+pub use settings::provider_schema;
 
 pub const PACKAGE: &str = "kubernetes";
 

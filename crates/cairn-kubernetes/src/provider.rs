@@ -41,6 +41,17 @@ impl KubernetesProvider {
         schema.finish()
     }
 
+    /// The OpenAPI document of each API version in the cluster that `config` reaches.
+    pub async fn openapi(
+        &self,
+        config: &PropertyMap,
+    ) -> std::result::Result<Vec<crate::Json>, cairn_cluster::Error> {
+        let client = Session::new(self.settings(config)).client().await?;
+        let versions = client.api_versions().await?;
+        let documents = futures::future::try_join_all(versions.iter().map(|it| client.openapi(it)));
+        Ok(documents.await?.into_iter().flatten().collect())
+    }
+
     fn settings(&self, inputs: &PropertyMap) -> Settings {
         Settings::new(inputs, &self.setup)
     }

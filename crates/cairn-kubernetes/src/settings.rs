@@ -52,6 +52,20 @@ pub(crate) fn names() -> impl Iterator<Item = &'static str> {
     TEXTS.into_iter().chain(FLAGS.map(|(name, _)| name)).chain([CLIENT, HELM])
 }
 
+/// The settings with their types, for an SDK.
+pub fn provider_schema() -> crate::Json {
+    let describe = |name: &'static str| {
+        let schema = match name {
+            CLIENT | HELM => serde_json::json!({"$ref": "pulumi.json#/Any"}),
+            _ => {
+                serde_json::json!({"type": if TEXTS.contains(&name) { "string" } else { "boolean" }})
+            }
+        };
+        (name, schema)
+    };
+    serde_json::json!({"inputProperties": names().map(describe).collect::<crate::Json>()})
+}
+
 pub(crate) struct Settings {
     inputs: PropertyMap,
     pub setup: Setup,

@@ -17,6 +17,7 @@ use crate::command::Shell;
 use crate::inputs::Checker;
 
 pub const PACKAGE: &str = "cairn";
+pub const SCHEMA: &str = include_str!("schema.json");
 
 type Result<T> = std::result::Result<T, ProviderError>;
 
@@ -72,7 +73,7 @@ impl Provider for LocalProvider {
     }
 
     async fn schema(&self, _: Option<cairn_provider::Package>) -> Result<String> {
-        Ok(include_str!("schema.json").into())
+        Ok(SCHEMA.into())
     }
 
     async fn check(&self, request: CheckRequest) -> Result<Checked> {

@@ -17,7 +17,7 @@ pub enum Installed {
 }
 
 impl Installed {
-    fn in_folder(folder: &Path, file: &str) -> Option<Self> {
+    pub fn in_folder(folder: &Path, file: &str) -> Option<Self> {
         find_program(file, [folder]).map(Self::Executable).or_else(|| {
             folder.join(MANIFEST).is_file().then(|| Self::Source(folder.components().collect()))
         })

@@ -1,6 +1,7 @@
 """Runs a program on the Pulumi SDK. The request arrives as JSON on standard input."""
 
 import asyncio
+import glob
 import inspect
 import json
 import logging
@@ -78,11 +79,17 @@ def is_own_file(path: str, folder: str) -> bool:
     return path.startswith(folder + os.sep) and "site-packages" not in path
 
 
+def generated_sdks(project: str) -> list[str]:
+    """Those of `cairn package add`, which work without being installed."""
+    listings = glob.glob(os.path.join(glob.escape(project), "sdks/*/.cairn-generated"))
+    return sorted(map(os.path.dirname, listings))
+
+
 def main() -> int:
     request = json.load(sys.stdin.buffer)
     entry = request["entry"]
     sys.argv = [entry]
-    sys.path.insert(0, os.getcwd())
+    sys.path[:0] = [os.getcwd(), *generated_sdks(request["settings"]["root_directory"])]
     allow_deep_values()
     wait_in_bulk()
     # A failed program leaves tasks behind, and asyncio would describe each of them.

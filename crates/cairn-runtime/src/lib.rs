@@ -1,7 +1,9 @@
-//! Starts TypeScript, JavaScript and Python programs without Pulumi's language hosts.
+//! Starts programs without Pulumi's language hosts.
 
 mod launch;
 mod node;
 mod python;
+mod rust;
 
 pub use launch::{Endpoints, Launcher, Machine};
+pub use rust::Rust;

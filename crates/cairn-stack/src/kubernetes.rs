@@ -20,18 +20,22 @@ impl Plugins {
             return Ok(None);
         }
         self.record_server(package, Server::Builtin)?;
+        let provider = Arc::new(self.new_kubernetes(plugin));
+        self.end_with_the_run(provider.clone()).await;
+        Ok(Some(provider))
+    }
+
+    pub(crate) fn new_kubernetes(&self, plugin: &Plugin) -> KubernetesProvider {
         let mut variables = self.environment.variables.clone();
         variables.extend(self.variables(plugin));
-        let provider = Arc::new(KubernetesProvider::new(Setup {
+        KubernetesProvider::new(Setup {
             variables,
             user_folder: self.environment.user_folder.clone(),
             working_folder: self.folder(),
             temporary_folder: self.environment.temporary_folder.clone(),
             search_path: self.environment.machine.search_path.clone(),
             logger: self.logger.clone(),
-        }));
-        self.end_with_the_run(provider.clone()).await;
-        Ok(Some(provider))
+        })
     }
 
     /// What the default provider will be configured with.

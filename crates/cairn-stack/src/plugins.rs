@@ -39,13 +39,13 @@ struct Running {
     _launcher: Option<Launcher>,
 }
 
-struct Launched {
-    provider: Arc<dyn Provider>,
+pub(crate) struct Launched {
+    pub provider: Arc<dyn Provider>,
     /// The same provider, if it is one of these.
-    terraform: Option<Arc<TerraformProvider>>,
+    pub terraform: Option<Arc<TerraformProvider>>,
     kubernetes: Option<Arc<KubernetesProvider>>,
     /// What a generic provider was made into.
-    package: Option<Package>,
+    pub package: Option<Package>,
 }
 
 pub struct Plugins {
@@ -149,12 +149,12 @@ impl Plugins {
         Ok(provider)
     }
 
-    fn made_from_arguments(&self, package: &str) -> Option<&DeclaredPackage> {
+    pub(crate) fn made_from_arguments(&self, package: &str) -> Option<&DeclaredPackage> {
         let mut declared = self.project.iter().flat_map(|project| &project.packages);
         declared.find(|declared| declared.name == package && !declared.parameters.is_empty())
     }
 
-    async fn start_declared(&self, declared: &DeclaredPackage) -> Result<Launched> {
+    pub(crate) async fn start_declared(&self, declared: &DeclaredPackage) -> Result<Launched> {
         let plugin = Plugin {
             name: declared.plugin.clone(),
             version: declared.version.clone(),
@@ -171,7 +171,7 @@ impl Plugins {
         })
     }
 
-    async fn launch(&self, package: &str, plugin: &Plugin) -> Result<Launched> {
+    pub(crate) async fn launch(&self, package: &str, plugin: &Plugin) -> Result<Launched> {
         if let Some(provider) = self.launch_kubernetes(package, plugin).await? {
             let kubernetes = Some(provider.clone());
             return Ok(Launched { provider, terraform: None, kubernetes, package: None });
@@ -228,7 +228,17 @@ impl Plugins {
         {
             return self.run(plugin, command, &self.folder(), None).await;
         }
-        match self.find(plugin).map_err(|missing| offer_alternative(missing, package, name))? {
+        let installed =
+            self.find(plugin).map_err(|missing| offer_alternative(missing, package, name))?;
+        self.run_installed(plugin, installed).await
+    }
+
+    pub(crate) async fn run_installed(
+        &self,
+        plugin: &Plugin,
+        installed: Installed,
+    ) -> Result<Arc<dyn Provider>> {
+        match installed {
             Installed::Executable(path) => {
                 self.run(plugin, Command::new(&path), path.parent().unwrap_or(&path), None).await
             }

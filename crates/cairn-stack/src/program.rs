@@ -5,13 +5,14 @@ use std::sync::Arc;
 use cairn_model::Diagnostic;
 use cairn_provider::{Monitor, ProgramError, ProgramInfo};
 use cairn_rpc::Server;
-use cairn_runtime::{Endpoints, Launcher};
+use cairn_runtime::{Endpoints, Launcher, Rust};
 
 use crate::host::LocalHost;
 use crate::plugins::cannot_listen;
 
 pub(crate) enum Program<'a> {
     Yaml(Box<cairn_yaml::Program>),
+    Rust(Rust),
     Sdk(&'a Launcher),
 }
 
@@ -19,6 +20,10 @@ impl<'a> Program<'a> {
     /// Finds out all that can be wrong with the program before it runs.
     pub(crate) async fn load(host: &'a LocalHost, info: &ProgramInfo) -> Result<Self, Diagnostic> {
         let project = &host.project;
+        if project.runtime.name == "rust" {
+            let machine = &host.plugins.environment.machine;
+            return Rust::new(&project.runtime, &project.program_folder(), machine).map(Self::Rust);
+        }
         if project.runtime.name != "yaml" {
             return host.plugins.launcher(project).await.map(Self::Sdk);
         }
@@ -47,6 +52,7 @@ impl<'a> Program<'a> {
     ) -> Result<(), ProgramError> {
         match self {
             Self::Yaml(program) => program.run(info, monitor.as_ref()).await,
+            Self::Rust(program) => program.run(info, monitor.as_ref(), &host.plugins.logger).await,
             Self::Sdk(launcher) => {
                 let server = Server::monitor(monitor, info.clone()).map_err(cannot_listen)?;
                 launcher

@@ -27,6 +27,11 @@ impl Servers {
     pub(crate) fn new(settings: Settings, base: &Snapshot, records: bool) -> Self {
         Self { listed: Mutex::new(settings.providers), noted: noted_servers(base), records }
     }
+
+    /// For this process only.
+    pub(crate) fn prefer(&self, package: &str, server: Server) {
+        self.listed.lock().unwrap_or_else(PoisonError::into_inner).insert(package.into(), server);
+    }
 }
 
 /// What the state notes on a provider's entry. It is empty for a plugin, as in Pulumi's states.

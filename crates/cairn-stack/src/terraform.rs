@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use cairn_engine::Plugin;
 use cairn_model::Diagnostic;
@@ -18,6 +19,8 @@ type Result<T> = std::result::Result<T, Diagnostic>;
 #[derive(Clone)]
 pub(crate) struct Binaries {
     installer: Installer,
+    /// Whether a provider is only looked at, in which case `Cairn.lock` is left as it is.
+    only_looks: Arc<AtomicBool>,
     schemas: PathBuf,
     /// Where a path to a binary starts.
     root: PathBuf,
@@ -44,6 +47,7 @@ impl Binaries {
                 registry: environment.terraform_registry.clone(),
                 progress: Arc::new(report),
             },
+            only_looks: Arc::default(),
             schemas: home.join("schemas-1"),
             root: project.map_or(&*environment.current_folder, Project::folder).into(),
             working_folder: project
@@ -60,7 +64,11 @@ impl Binaries {
 
     /// Also makes `origin` name the host and the very version.
     pub(crate) async fn install(&self, origin: &mut Origin) -> Result<Binary> {
-        let installer = self.installer.clone();
+        let mut installer = self.installer.clone();
+        let has_version = matches!(origin, Origin::Remote { version, .. } if !version.is_empty());
+        installer.lock_file.take_if(|file| {
+            self.only_looks.load(Ordering::Relaxed) && (has_version || !file.exists())
+        });
         match origin {
             Origin::Local { path } => {
                 let path = self.root.join(path);
@@ -99,6 +107,11 @@ impl Binaries {
 }
 
 impl Plugins {
+    /// For commands that look at a version which the project may never use.
+    pub fn leave_pins_alone(&self) {
+        self.binaries.only_looks.store(true, Ordering::Relaxed);
+    }
+
     /// Nothing if a plugin serves the package.
     pub(crate) async fn launch_terraform(
         &self,
@@ -160,41 +173,5 @@ impl Plugins {
                 Ok(binaries.setup(&package, Naming::Dynamic(recipe, version), binary, variables))
             })
         })
-    }
-
-    /// Installs a provider and declares its package in the project file. Returns its name and version.
-    pub async fn add_terraform_package(
-        &self,
-        project: &Project,
-        arguments: &[String],
-    ) -> Result<(String, String)> {
-        let mut recipe = Recipe::from_arguments(arguments)?;
-        let mut parameters = arguments.to_vec();
-        parameters.retain(|parameter| parameter != "--");
-        let had_version =
-            matches!(&recipe.origin, Origin::Remote { version, .. } if !version.is_empty());
-        let binary = self.binaries.install(&mut recipe.origin).await?;
-        // Pulumi does not read Cairn.lock.
-        if !had_version && matches!(recipe.origin, Origin::Remote { .. }) {
-            parameters.push(binary.version.clone());
-        }
-        let (name, version) = (recipe.package_name().to_owned(), binary.version.clone());
-        let setup = self.binaries.setup(
-            &name,
-            Naming::Dynamic(recipe, BRIDGE_VERSION.into()),
-            binary,
-            HashMap::new(),
-        );
-        let provider = TerraformProvider::open(setup)
-            .await
-            .map_err(|error| Diagnostic::error(error.to_string()))?;
-        self.end_with_the_run(Arc::new(provider)).await;
-        let entry = serde_json::json!({"source": BRIDGE, "version": BRIDGE_VERSION, "parameters": parameters});
-        let mut document = cairn_document::Document::read(project.document.path())?;
-        document.edit(
-            &["packages", &name].map(|key| cairn_model::Segment::Key(key.into())),
-            Some(&entry),
-        )?;
-        document.save().map(|()| (name, version))
     }
 }

@@ -6,16 +6,26 @@ use cairn_naming::Kind;
 use serde_json::{Map, Value as Json, json};
 
 use crate::package::{Naming, Package, Type};
-use crate::shape::{Field, Shape};
+use crate::shape::{Field, Nesting, Shape};
 use crate::{BRIDGE, Result, autonaming};
 
 /// The inputs for which published SDKs take an asset or an archive in place of a path.
 const FILE_INPUTS: [&str; 3] = ["filename", "source", "zip_file"];
 
+/// Terraform's schemas give no reason.
+const DEPRECATED: &str = "The provider has deprecated this.";
+
 /// Collects the named types that descriptions refer to.
-#[derive(Default)]
 struct Describer {
     types: Map<String, Json>,
+    /// Whether a file is taken for a path at any depth. An SDK would then have to give one back too.
+    is_lenient: bool,
+}
+
+fn allow_files(field: &Field, schema: &mut Json) {
+    if field.is_input && schema["type"] == "string" && FILE_INPUTS.contains(&field.name.as_str()) {
+        schema["oneOf"] = json!([{"type": "string"}, {"$ref": "pulumi.json#/Asset"}, {"$ref": "pulumi.json#/Archive"}]);
+    }
 }
 
 fn capitalized(word: &str) -> String {
@@ -33,16 +43,37 @@ fn names<'a>(fields: impl Iterator<Item = &'a Field>) -> Json {
     fields.map(|field| field.property.as_str()).collect()
 }
 
+fn is_always_present(field: &&Field) -> bool {
+    (field.required || field.computed) && !field.write_only
+}
+
+/// What a nested type is named after. An item of a list has the name that Terraform gives it.
+fn type_name(field: &Field) -> String {
+    if !field.shape.is_sequence() || field.single {
+        return field.property.clone();
+    }
+    let own: String = field.name.split('_').map(capitalized).collect();
+    if !own.eq_ignore_ascii_case(&field.property) {
+        return own;
+    }
+    let endings = [("ies", "y"), ("sses", "ss"), ("uses", "us"), ("xes", "x"), ("ches", "ch")];
+    let irregular =
+        endings.iter().find_map(|(end, to)| Some(format!("{}{to}", own.strip_suffix(end)?)));
+    let regular = own.strip_suffix('s').filter(|stem| !stem.ends_with(['s', 'u', 'i']));
+    irregular.or(regular.map(Into::into)).unwrap_or(own)
+}
+
 impl Describer {
     fn properties<'a>(&mut self, owner: &str, fields: impl Iterator<Item = &'a Field>) -> Json {
         let property = |field: &Field| {
             let shape = if field.single { field.shape.item(0) } else { &field.shape };
-            let mut schema = self.shape(shape, nested_token(owner, &field.property));
-            if field.is_input
-                && matches!(shape, Shape::String)
-                && FILE_INPUTS.contains(&field.name.as_str())
-            {
-                schema["oneOf"] = json!([{"type": "string"}, {"$ref": "pulumi.json#/Asset"}, {"$ref": "pulumi.json#/Archive"}]);
+            let is_whole = !field.is_input && field.nesting == Nesting::Opaque;
+            let mut schema = self.shape(shape, nested_token(owner, &type_name(field)), is_whole);
+            if field.deprecated {
+                schema["deprecationMessage"] = json!(DEPRECATED);
+            }
+            if self.is_lenient {
+                allow_files(field, &mut schema);
             }
             if !field.description.is_empty() {
                 schema["description"] = json!(field.description);
@@ -55,22 +86,29 @@ impl Describer {
         Json::Object(fields.map(property).collect())
     }
 
-    fn shape(&mut self, shape: &Shape, mut token: String) -> Json {
+    /// An object that the provider computes as one value `is_whole`: it has every member.
+    fn shape(&mut self, shape: &Shape, mut token: String, is_whole: bool) -> Json {
         match shape {
             Shape::String => json!({"type": "string"}),
             Shape::Number => json!({"type": "number"}),
             Shape::Bool => json!({"type": "boolean"}),
             Shape::Dynamic => json!({"$ref": "pulumi.json#/Any"}),
             Shape::List(_) | Shape::Set(_) => {
-                json!({"type": "array", "items": self.shape(shape.item(0), token)})
+                json!({"type": "array", "items": self.shape(shape.item(0), token, is_whole)})
             }
             Shape::Tuple(_) => json!({"type": "array", "items": {"$ref": "pulumi.json#/Any"}}),
             Shape::Map(item) => {
-                json!({"type": "object", "additionalProperties": self.shape(item, token)})
+                json!({"type": "object", "additionalProperties": self.shape(item, token, is_whole)})
             }
             Shape::Object(fields) => {
                 let required = names(fields.iter().filter(|field| field.required));
-                let schema = json!({"type": "object", "properties": self.properties(&token, fields.iter()), "required": required});
+                let present = names(fields.iter().filter(|it| is_whole || is_always_present(it)));
+                let schema = json!({
+                    "type": "object",
+                    "properties": self.properties(&token, fields.iter()),
+                    "required": required,
+                    "language": {"nodejs": {"requiredOutputs": present}},
+                });
                 while self.types.get(&token).is_some_and(|other| *other != schema) {
                     token = nested_token(&token, "type");
                 }
@@ -84,12 +122,19 @@ impl Describer {
         let fields = kind.shape.fields().iter().filter(|field| field.property != "id");
         let is_generated =
             |field: &Field| autonaming::field(kind).is_some_and(|name| name.name == field.name);
+        let properties = self.properties(token, fields.clone());
+        let input = |field: &Field| {
+            let mut schema = properties[&field.property].clone();
+            allow_files(field, &mut schema);
+            (field.property.clone(), schema)
+        };
+        let inputs: Json = fields.clone().filter(|field| field.is_input).map(input).collect();
         json!({
             "description": kind.description,
-            "inputProperties": self.properties(token, fields.clone().filter(|field| field.is_input)),
+            "inputProperties": inputs,
             "requiredInputs": names(fields.clone().filter(|field| field.required && !is_generated(field))),
-            "properties": self.properties(token, fields.clone()),
-            "required": names(fields.filter(|field| (field.required || field.computed) && !field.write_only)),
+            "properties": properties,
+            "required": names(fields.filter(is_always_present)),
         })
     }
 
@@ -97,10 +142,11 @@ impl Describer {
         let fields = kind.shape.fields().iter();
         let inputs = self.properties(token, fields.clone().filter(|field| field.is_input));
         let required = names(fields.clone().filter(|field| field.required));
+        let present = names(fields.clone().filter(is_always_present));
         json!({
             "description": kind.description,
             "inputs": {"type": "object", "properties": inputs, "required": required},
-            "outputs": {"type": "object", "properties": self.properties(token, fields)},
+            "outputs": {"type": "object", "properties": self.properties(token, fields), "required": present},
         })
     }
 }
@@ -133,7 +179,7 @@ impl Package {
         let tokens: Vec<_> = only
             .map_or_else(|| self.tokens().collect(), |tokens| tokens.iter().map(wanted).collect());
         let (mut describer, mut resources, mut functions) =
-            (Describer::default(), Map::new(), Map::new());
+            (Describer { types: Map::new(), is_lenient: only.is_some() }, Map::new(), Map::new());
         let mut refused = Map::new();
         for (kind, written) in tokens {
             let token = full_token(&written);
@@ -142,14 +188,14 @@ impl Package {
                 continue;
             }
             let described = self.type_of(kind, &token)?;
-            match kind {
-                Kind::Resource => {
-                    resources.insert(token.clone(), describer.resource(&token, &described))
-                }
-                Kind::DataSource => {
-                    functions.insert(token.clone(), describer.function(&token, &described))
-                }
+            let (members, mut member) = match kind {
+                Kind::Resource => (&mut resources, describer.resource(&token, &described)),
+                Kind::DataSource => (&mut functions, describer.function(&token, &described)),
             };
+            if described.deprecated {
+                member["deprecationMessage"] = json!(DEPRECATED);
+            }
+            members.insert(token, member);
         }
         let (name, version) = (&self.setup.package, &self.setup.version);
         let settings = self.load_type(None)?;
@@ -163,7 +209,7 @@ impl Package {
             "version": version,
             "meta": {"moduleFormat": "(.*)(?:/[^/]*)"},
             "config": {"variables": settings},
-            "provider": {"inputProperties": settings},
+            "provider": {"inputProperties": settings, "properties": settings},
             "resources": resources,
             "functions": functions,
             "types": describer.types,
@@ -175,6 +221,9 @@ impl Package {
             let base = json!({"name": BRIDGE, "version": bridge_version});
             schema["parameterization"] =
                 json!({"baseProvider": base, "parameter": BASE64.encode(recipe.to_value())});
+        } else {
+            // The version is not that of the Pulumi plugin of the same name.
+            schema["language"] = json!({"cairn": {"unversioned": true}});
         }
         Ok(schema.to_string())
     }

@@ -47,6 +47,7 @@ pub(crate) struct Type {
     pub name: String,
     pub version: i64,
     pub description: String,
+    pub deprecated: bool,
     pub shape: Shape,
     /// Whether it is named as in a published SDK.
     pub is_published: bool,
@@ -186,12 +187,19 @@ impl Package {
         let bytes = self.schemas.read(*place.ok_or_else(unreadable)?)?;
         let schema = wire::Schema::decode(&bytes[..]).map_err(|_| unreadable())?;
         let block = schema.block.unwrap_or_default();
-        let description = block.description.clone();
+        let (description, deprecated) = (block.description.clone(), block.deprecated);
         let mut shape = Shape::of_block(block, index.protocol).ok_or_else(unreadable)?;
         self.name_fields(owner, &[], &mut shape);
         self.check_overrides(name, &shape)?;
         let is_published = matches!(self.setup.naming, Naming::Published(_));
-        Ok(Type { name: name.into(), version: schema.version, description, shape, is_published })
+        Ok(Type {
+            name: name.into(),
+            version: schema.version,
+            description,
+            deprecated,
+            shape,
+            is_published,
+        })
     }
 
     /// One that fits no attribute is only a warning, since it may be meant for the data source.

@@ -47,6 +47,7 @@ pub(crate) struct Field {
     /// Zero for any number.
     pub max_items: usize,
     pub description: String,
+    pub deprecated: bool,
     pub property: String,
     /// A list or a set that Pulumi shows as its only item.
     pub single: bool,
@@ -145,6 +146,7 @@ impl Shape {
             let block = nested.block.unwrap_or_default();
             Some(Field {
                 description: block.description.clone(),
+                deprecated: block.deprecated,
                 shape: Self::of_block(block, protocol)?.nested(nested.nesting),
                 name: nested.name,
                 nesting: if nested.nesting == GROUP { Nesting::Group } else { Nesting::Block },
@@ -201,6 +203,7 @@ fn attribute(bytes: Bytes, protocol: u8) -> Option<Field> {
         sensitive: head.sensitive,
         write_only,
         description: head.description,
+        deprecated: head.deprecated,
         ..Field::default()
     })
 }

@@ -57,6 +57,7 @@ messages! {
         #[prost(bytes = "bytes", repeated, tag = "2")] attributes: Vec<Bytes>,
         #[prost(message, repeated, tag = "3")] blocks: Vec<NestedBlock>,
         #[prost(string, tag = "4")] description: String,
+        #[prost(bool, tag = "6")] deprecated: bool,
     }
     NestedBlock {
         #[prost(string, tag = "1")] name: String,
@@ -73,6 +74,7 @@ messages! {
         #[prost(bool, tag = "5")] optional: bool,
         #[prost(bool, tag = "6")] computed: bool,
         #[prost(bool, tag = "7")] sensitive: bool,
+        #[prost(bool, tag = "9")] deprecated: bool,
     }
     /// The rest of an attribute in protocol 5.
     AttributeTail5 {

@@ -2,6 +2,7 @@
 
 mod app;
 mod operation;
+mod package;
 mod stack;
 mod state;
 
@@ -14,6 +15,7 @@ pub(crate) use self::app::{AppCommand, AppPlace, AppQuery, AppRun, AppScope, App
 pub(crate) use self::operation::{
     Confirmation, ImportSource, Pending, Replacement, Run, Selection, Show,
 };
+pub(crate) use self::package::{NewProject, PackageCommand, PackageSource, SdkLanguage, Template};
 pub(crate) use self::stack::{GraphStyle, HistoryCommand, HistoryPage, StackCommand, TagCommand};
 pub(crate) use self::state::{Chosen, StateCommand};
 
@@ -136,7 +138,9 @@ pub(crate) enum Command {
     /// Sync applications as Argo CD does
     #[command(subcommand)]
     App(AppCommand),
-    /// Work with packages
+    /// Start a project
+    New(NewProject),
+    /// Add packages, generate SDKs and compare versions
     #[command(subcommand)]
     Package(PackageCommand),
     /// Work with providers
@@ -274,17 +278,6 @@ pub(crate) enum ConfigCommand {
         keys: Vec<String>,
         #[command(flatten)]
         as_path: AsPath,
-    },
-}
-
-#[derive(Subcommand)]
-pub(crate) enum PackageCommand {
-    /// Add a Terraform provider to the project, as in `terraform-provider hashicorp/random 3.9.0`
-    Add {
-        source: String,
-        /// NAMESPACE/NAME [VERSION] or ./PATH, then --provider-name, --include or --exclude
-        #[arg(allow_hyphen_values = true, trailing_var_arg = true)]
-        parameters: Vec<String>,
     },
 }
 

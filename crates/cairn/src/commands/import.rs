@@ -1,19 +1,16 @@
-//! `import`: what to import, and the declarations to paste afterwards.
+//! `import`: what to import.
 
 use std::collections::HashMap;
-use std::fmt::Write as _;
 use std::path::Path;
 
 use base64::Engine as _;
 use cairn_document::{Document, Node};
 use cairn_engine::{Import, ImportParent};
-use cairn_model::{Diagnostic, ResourceState, Urn, Value, package_of, sealing};
+use cairn_model::{Diagnostic, Urn, package_of};
 use cairn_provider::{Package, Parameterization, PluginChoice};
-use cairn_stack::{Secrets, Stack};
 
 use crate::arguments::ImportSource;
 use crate::failure::{Exit, Failure, Result};
-use crate::terminal;
 
 pub(crate) fn read(source: &ImportSource) -> Result<Vec<Import>> {
     let protect = source.protect.unwrap_or(true);
@@ -142,67 +139,4 @@ fn parameterized(
         download_url: plugin.download_url,
         parameterized: Some((text("pluginName"), parameterization)),
     })
-}
-
-/// Without a declaration the next `up` would delete what was imported.
-pub(crate) fn show_declarations(
-    stack: &Stack,
-    imports: &[Import],
-    source: &ImportSource,
-    is_json: bool,
-) -> Result {
-    if source.generate_code == Some(false) || (is_json && source.out.is_none()) {
-        return Ok(());
-    }
-    let wanted: std::collections::HashSet<_> = imports
-        .iter()
-        .filter(|import| import.id.is_some())
-        .map(|import| (import.type_token.as_str(), import.name.as_str()))
-        .collect();
-    let state = stack.state(Secrets::Sealed)?.snapshot;
-    let imported = state
-        .resources
-        .iter()
-        .filter(|resource| wanted.contains(&(&resource.type_token, resource.urn.name())));
-    let code = format!(
-        "resources:\n{}",
-        imported.map(|resource| declaration(resource)).collect::<String>()
-    );
-    match &source.out {
-        Some(path) => Ok(cairn_document::write_atomically(path, code.as_bytes(), 0o644)?),
-        None => Ok(terminal::data(format!(
-            "\nDeclare these in the program before the next `up`. In Pulumi YAML:\n\n{code}"
-        ))?),
-    }
-}
-
-fn declaration(resource: &ResourceState) -> String {
-    let quoted = |text: &str| serde_json::json!(text);
-    let name = resource.urn.name();
-    let mut code = format!(
-        "  {}:\n    type: {}\n    properties:\n",
-        quoted(name),
-        quoted(&resource.type_token)
-    );
-    for (key, value) in resource.inputs.iter().filter(|(key, _)| !key.starts_with("__")) {
-        // A secret becomes a reference to configuration, which fails until it is set.
-        let value = match sealing::contains_sealed(value) {
-            true => Value::from(format!("${{{name}-{key}}}")).to_exposed_json(),
-            false => value.to_exposed_json().replace('$', "$$"),
-        };
-        writeln!(code, "      {}: {value}", quoted(&key.replace('$', "$$"))).ok();
-    }
-    let parent = resource.parent.as_ref().filter(|parent| !parent.is_stack());
-    let provider = resource
-        .provider
-        .as_ref()
-        .map(|provider| &provider.urn)
-        .filter(|urn| !urn.is_default_provider());
-    writeln!(code, "    options:\n      protect: {}", resource.protect).ok();
-    for (option, urn) in [("parent", parent), ("provider", provider)] {
-        urn.iter().for_each(|urn| {
-            code.push_str(&format!("      {option}: {}\n", quoted(&format!("${{{}}}", urn.name()))))
-        });
-    }
-    code
 }

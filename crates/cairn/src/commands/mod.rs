@@ -3,9 +3,11 @@
 mod app;
 mod config;
 mod context;
+mod declarations;
 mod history;
 mod import;
 mod login;
+mod new;
 mod operation;
 mod outputs;
 mod package;
@@ -15,7 +17,7 @@ mod stack;
 mod state;
 
 use self::context::Context;
-use crate::arguments::{Arguments, Command, Confirmation, PackageCommand, ProviderCommand};
+use crate::arguments::{Arguments, Command, Confirmation, ProviderCommand};
 use crate::failure::Result;
 use crate::terminal;
 
@@ -52,13 +54,12 @@ pub(crate) async fn run(Arguments { command, global }: Arguments) -> Result {
             if preview_only {
                 Ok(())
             } else {
-                import::show_declarations(&stack, &imports, &source, is_json)
+                declarations::show(&context, &stack, &imports, &source, is_json).await
             }
         }
         Command::App(command) => Box::pin(app::run(&context, command)).await,
-        Command::Package(PackageCommand::Add { source, parameters }) => {
-            package::add(&context, &source, &parameters).await
-        }
+        Command::New(project) => new::run(&context, project).await,
+        Command::Package(command) => package::run(&context, command).await,
         Command::Provider(ProviderCommand::Serve { name, .. }) => {
             provider::serve(&context, name).await
         }

@@ -1,0 +1,21 @@
+//! The outputs of other stacks.
+
+use serde::de::DeserializeOwned;
+
+use crate::{Output, Resource};
+
+/// Another stack, from [`Context::stack_reference`](crate::Context::stack_reference).
+#[derive(Clone)]
+pub struct StackReference(pub(crate) Resource);
+
+impl StackReference {
+    /// One of its outputs, if it has it.
+    pub fn get<T: DeserializeOwned + Clone + 'static>(&self, name: &str) -> Output<Option<T>> {
+        self.0.read("outputs", Some(name), || Some(None))
+    }
+
+    /// One of its outputs. The program fails if it lacks it.
+    pub fn require<T: DeserializeOwned + Clone + 'static>(&self, name: &str) -> Output<T> {
+        self.0.read("outputs", Some(name), || None)
+    }
+}
