@@ -86,8 +86,8 @@ class Result:
 
 
 @functools.cache
-def _hints(cls: type[Args]) -> dict[str, Any]:
-    return typing.get_type_hints(cls.__init__, localns={"Output": pulumi.Output, "T": Any})
+def _hints(constructor: abc.Callable[..., None]) -> dict[str, Any]:
+    return typing.get_type_hints(constructor, localns={"Output": pulumi.Output, "T": Any})
 
 
 def _typed(value: Any, hint: Any) -> Any:
@@ -102,7 +102,8 @@ def _typed(value: Any, hint: Any) -> Any:
         if origin is abc.Mapping and type(value) is dict:
             return {key: _typed(item, inner[1]) for key, item in value.items()}
         if isinstance(option, type) and issubclass(option, Args):
-            fields = {rule.name: field for field, rule in option._rules.items()}
+            rules = option._rules
+            fields = {rule.name: field for field, rule in rules.items() if rule.name not in rules}
             if isinstance(value, option):
                 return _build(option, vars(value))
             if isinstance(value, dict):
@@ -113,7 +114,7 @@ def _typed(value: Any, hint: Any) -> Any:
 
 
 def _build(cls: type[Args], given: abc.Mapping[str, Any]) -> Args:
-    built, hints = cls.__new__(cls), _hints(cls)
+    built, hints = cls.__new__(cls), _hints(cls.__init__)
     for field, rule in cls._rules.items():
         value = given.get(field) if rule.constant is None else rule.constant
         vars(built)[field] = rule.fallback() if value is None else _typed(value, hints[field])
@@ -164,6 +165,7 @@ class Kind:
 
     def construct(self, resource: Any, name: str, args: tuple[Any, ...], kwargs: Any) -> None:
         """Takes `(opts, **inputs)` or `(args, opts)`."""
+        given: Args | None
         if args and isinstance(args[0], Args):
             given, args = args[0], args[1:]
         else:

@@ -185,7 +185,7 @@ exports.register = () => {
     }
     return new (require(file)[className])(name, undefined, { urn });
   };
-  const { version } = facts;
+  const version = /** @type {string} */ (plugin.version);
   for (const token of classes.keys()) {
     const [pkg, module] = token.split(":");
     if (token.startsWith(PROVIDER)) {

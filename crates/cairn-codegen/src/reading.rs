@@ -157,7 +157,8 @@ impl Schema {
         };
         // The only format in use says that the last part names a file.
         let has_files = self.meta["moduleFormat"].as_str().is_some_and(|it| it.contains("/[^/]"));
-        let path = path.rsplit_once('/').filter(|_| has_files).map_or(path, |(module, _)| module);
+        let is_file = |(_, last): &(&str, &str)| has_files || last.eq_ignore_ascii_case(member);
+        let path = path.rsplit_once('/').filter(is_file).map_or(path, |(module, _)| module);
         let path = self.language["nodejs"]["moduleToPackage"][path].as_str().unwrap_or(path);
         let parts = path.split('/').filter(|part| !part.is_empty()).map(str::to_owned);
         let module = parts.skip_while(|part| part == "index").collect();

@@ -17,6 +17,7 @@ mod limits;
 mod local_package;
 mod moto;
 mod operations;
+mod packages;
 mod plugins;
 mod postgres;
 mod pulumi;

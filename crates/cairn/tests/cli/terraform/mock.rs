@@ -7,10 +7,10 @@ use serde_json::{Value, json};
 
 use crate::sandbox::{Sandbox, fixture};
 
-pub(super) const ACCESS_TOKEN: &str = "fake-access-token";
-pub(super) const PASSWORD: &str = "fake-password";
+pub(crate) const ACCESS_TOKEN: &str = "fake-access-token";
+pub(crate) const PASSWORD: &str = "fake-password";
 
-pub(super) struct Mock {
+pub(crate) struct Mock {
     process: Child,
     answers: BufReader<ChildStdout>,
     /// The provider settings that lead here, under the names of the published SDK.
@@ -19,7 +19,7 @@ pub(super) struct Mock {
 
 impl Mock {
     /// Dataproc on Google Distributed Cloud. The provider's project is `main`.
-    pub(super) fn dataproc(sandbox: &mut Sandbox) -> Self {
+    pub(crate) fn dataproc(sandbox: &mut Sandbox) -> Self {
         let (mut mock, url) = Self::start(sandbox, "dataproc");
         // Even with a token, the provider looks for default credentials, up to the metadata server.
         let user = json!({
@@ -43,7 +43,7 @@ impl Mock {
     }
 
     /// Keystone, and Nova in the regions `north` (the provider's) and `south`.
-    pub(super) fn openstack(sandbox: &mut Sandbox) -> Self {
+    pub(crate) fn openstack(sandbox: &mut Sandbox) -> Self {
         let (mut mock, url) = Self::start(sandbox, "openstack");
         mock.settings = json!({
             "authUrl": format!("{url}/v3"),
@@ -73,28 +73,28 @@ impl Mock {
     }
 
     /// Calls a method of the mock's class: its name, then its arguments.
-    pub(super) fn call(&mut self, call: Value) -> Value {
+    pub(crate) fn call(&mut self, call: Value) -> Value {
         writeln!(self.process.stdin.as_mut().unwrap(), "{call}").unwrap();
         serde_json::from_str(&self.answer()).unwrap()
     }
 
-    pub(super) fn objects(&mut self) -> Value {
+    pub(crate) fn objects(&mut self) -> Value {
         self.call(json!(["objects"]))
     }
 
-    pub(super) fn ids(&mut self) -> Vec<String> {
+    pub(crate) fn ids(&mut self) -> Vec<String> {
         let mut ids: Vec<_> = self.objects().as_object().unwrap().keys().cloned().collect();
         ids.sort();
         ids
     }
 
-    pub(super) fn fail_next(&mut self, method: &str, part_of_path: &str, status: u16, why: &str) {
+    pub(crate) fn fail_next(&mut self, method: &str, part_of_path: &str, status: u16, why: &str) {
         self.call(json!(["fail_next", method, part_of_path, status, why]));
     }
 
     /// The requests since this or `take_changes` was last called, all of which must be for the API.
     #[track_caller]
-    pub(super) fn take_requests(&mut self) -> Vec<Value> {
+    pub(crate) fn take_requests(&mut self) -> Vec<Value> {
         let requests = self.call(json!(["take_requests"])).as_array().unwrap().clone();
         let strays: Vec<_> = requests.iter().filter(|sent| sent["status"].is_null()).collect();
         assert!(strays.is_empty(), "the mock has no route for {strays:#?}");
@@ -103,7 +103,7 @@ impl Mock {
 
     /// The mutating requests among them, sorted, because engines work on several objects at once.
     #[track_caller]
-    pub(super) fn take_changes(&mut self) -> Vec<Change> {
+    pub(crate) fn take_changes(&mut self) -> Vec<Change> {
         let mutates = |sent: &&Value| sent["method"] != "GET" && sent["path"] != "/v3/auth/tokens";
         let mut changes: Vec<_> =
             self.take_requests().iter().filter(mutates).map(Change::of).collect();
@@ -120,7 +120,7 @@ impl Drop for Mock {
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub(super) struct Change {
+pub(crate) struct Change {
     /// The method and the path.
     pub line: String,
     pub query: Value,

@@ -15,10 +15,11 @@ mod random;
 mod secrets;
 mod tofu;
 
+pub(crate) use self::mock::Mock;
 use crate::sandbox::{Sandbox, tool};
 
 /// Has Cairn find providers in the test tools, and nowhere else.
-fn with_mirror(mut sandbox: Sandbox) -> Sandbox {
+pub(crate) fn with_mirror(mut sandbox: Sandbox) -> Sandbox {
     sandbox.set_variable("CAIRN_TF_MIRROR", tool("conda/plugins").to_str());
     sandbox.set_variable("CAIRN_TF_REGISTRY", Some("http://127.0.0.1:1"));
     sandbox
