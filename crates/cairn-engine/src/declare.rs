@@ -41,6 +41,7 @@ pub(crate) struct Declared {
     pub old: Option<Held>,
     /// Whether the run's scope has it. Providers, reads and the stack go ahead even if not.
     pub included: bool,
+    pub places: Vec<(cairn_model::PropertyPath, cairn_model::Location)>,
 }
 
 impl Run {
@@ -78,6 +79,7 @@ impl Run {
                         options: goal.options.clone(),
                         old: old.clone(),
                         included,
+                        places: goal.places.clone(),
                     })
                     .await
                 };

@@ -204,7 +204,7 @@ impl Run {
         match self.stop.run_until_cancelled(program).await {
             None | Some(Ok(())) => {}
             Some(Err(ProgramError::Failed(diagnostic))) if !self.stop.is_cancelled() => {
-                self.abort(*diagnostic)
+                self.abort(self.reporter.redact_diagnostic(*diagnostic))
             }
             Some(Err(_)) if self.interrupt.is_requested() => {}
             Some(Err(_)) => {

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use cairn_model::{Diagnostic, Diff, PropertyMap, ResourceState, Urn};
+use cairn_model::{Diagnostic, Diff, Location, PropertyMap, ResourceState, Urn};
 
 #[derive(Clone, Debug)]
 pub enum Event {
@@ -111,6 +111,17 @@ pub struct Step {
     pub old: Option<Arc<ResourceState>>,
     pub new: Option<Arc<ResourceState>>,
     pub diff: Diff,
+    pub remarks: Remarks,
+}
+
+/// What helps a reader of a preview to judge a step.
+#[derive(Clone, Debug, Default)]
+pub struct Remarks {
+    /// For a replacement: where the program has the property that forces it, or the resource.
+    pub place: Option<Location>,
+    pub deletes_first: bool,
+    /// For a delete: the program may declare the resource once it knows a value that it waits for.
+    pub is_uncertain: bool,
 }
 
 impl Step {

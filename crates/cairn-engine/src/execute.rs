@@ -53,6 +53,7 @@ impl Run {
     pub(crate) async fn execute(
         &self,
         plan: Plan,
+        remarks: crate::Remarks,
         manager: &Manager,
         mut old: Option<Held>,
         mut new: ResourceState,
@@ -78,6 +79,7 @@ impl Run {
             old: shown_old.clone(),
             new: Some(Arc::new(new.clone())),
             diff: diff.clone(),
+            remarks: remarks.clone(),
         };
         let finish = |step: &mut Step, current: &Held| step.new = Some(current.state.clone());
         let _permit = self.permit().await?;

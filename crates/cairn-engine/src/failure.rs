@@ -24,13 +24,19 @@ impl Halt {
     pub(crate) fn located(mut self, places: &[(PropertyPath, Location)]) -> Self {
         if let Self::Failed(diagnostic) = &mut self {
             for cause in diagnostic.report.iter_mut().flat_map(|report| &mut report.causes) {
-                let around = places.iter().filter(|(path, _)| path.covers(&cause.property));
-                let nearest = around.max_by_key(|(path, _)| path.0.len());
-                cause.location = nearest.map(|(_, location)| location.clone());
+                cause.location = nearest_place(places, &cause.property);
             }
         }
         self
     }
+}
+
+pub(crate) fn nearest_place(
+    places: &[(PropertyPath, Location)],
+    property: &PropertyPath,
+) -> Option<Location> {
+    let around = places.iter().filter(|(path, _)| path.covers(property));
+    around.max_by_key(|(path, _)| path.0.len()).map(|(_, location)| location.clone())
 }
 
 impl From<Diagnostic> for Halt {

@@ -136,6 +136,7 @@ impl Run {
             old: old.filter(|_| replaces).map(|old| old.state.clone()),
             new: Some(Arc::new(found.clone())),
             diff: Diff::default(),
+            remarks: Default::default(),
         };
         let settled = self
             .ledger()

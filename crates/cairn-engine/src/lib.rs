@@ -3,6 +3,7 @@
 //! It reaches the world only through [`Journal`] and [`Host`], and tells it through [`Event`]s.
 
 mod autonaming;
+mod bounds;
 mod builtin;
 mod callbacks;
 mod cascade;
@@ -24,6 +25,7 @@ mod refresh;
 mod register;
 mod reporter;
 mod run;
+mod saved_plan;
 mod scope;
 mod seams;
 mod secrecy;
@@ -33,11 +35,13 @@ mod teardown;
 mod teardown_order;
 mod twins;
 
+pub use bounds::Bounds;
 pub use deployment::{Deployment, Surroundings};
-pub use event::{Ending, Event, Op, Reason, Step, Summary};
+pub use event::{Ending, Event, Op, Reason, Remarks, Step, Summary};
 pub use import::{Import, ImportParent};
-pub use plugin_notes::noted_servers;
+pub use plugin_notes::{noted_servers, plugin_of};
 pub use refresh::PendingCreates;
 pub use reporter::Reporter;
+pub use saved_plan::SavedPlan;
 pub use scope::{Patterns, Scope};
 pub use seams::{Host, Interrupt, Journal, JournalError, NoJournal, Plugin, Settings};

@@ -23,6 +23,7 @@ impl Run {
                     old: state.clone(),
                     new: state,
                     diff: Diff::default(),
+                    remarks: Default::default(),
                 })
                 .await;
         }

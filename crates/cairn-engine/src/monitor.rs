@@ -65,8 +65,14 @@ impl Monitor for RunMonitor {
 
     async fn invoke(&self, invocation: Invocation) -> Result<InvocationResult, MonitorError> {
         let run = self.0.clone();
-        self.serve(async move { run.invoke(invocation).await.map_err(|halt| run.stopped(halt))? })
-            .await
+        self.serve(async move {
+            let result = run.invoke(invocation).await.map_err(|halt| run.stopped(halt))?;
+            if matches!(result, Ok(InvocationResult::Unknown)) {
+                run.note_unknown_from(0);
+            }
+            result
+        })
+        .await
     }
 
     async fn call(&self, call: MethodCall) -> Result<Returned, MonitorError> {

@@ -26,6 +26,10 @@ pub(crate) fn note_plugin(inputs: &mut PropertyMap, options: &ResourceOptions) {
         note("version", std::mem::replace(&mut version, &package.version));
         notes.insert("parameterization".into(), BASE64.encode(value).into());
     }
+    if !plugin.checksums.is_empty() {
+        let sums = plugin.checksums.iter().map(|(key, sum)| (key.clone(), hex::encode(sum).into()));
+        notes.insert(CHECKSUMS.into(), Value::Object(sums.collect()));
+    }
     if !options.env_var_mappings.is_empty() {
         let mappings = options
             .env_var_mappings
@@ -37,6 +41,7 @@ pub(crate) fn note_plugin(inputs: &mut PropertyMap, options: &ResourceOptions) {
     inputs.extend((!notes.is_empty()).then(|| (INTERNAL.into(), Value::Object(notes))));
 }
 
+const CHECKSUMS: &str = "pluginChecksums";
 const SERVER: &str = "servedBy";
 
 pub(crate) fn note_server(inputs: &mut PropertyMap, server: String) {
@@ -70,7 +75,7 @@ pub(crate) fn noted_server(provider: &ResourceState) -> &str {
         .unwrap_or_default()
 }
 
-pub(crate) fn plugin_of(provider: &ResourceState) -> Result<Plugin, Diagnostic> {
+pub fn plugin_of(provider: &ResourceState) -> Result<Plugin, Diagnostic> {
     let text = |from: &PropertyMap, key: &str| {
         from.get(key).and_then(|value| value.exposed().as_str()).map(str::to_owned)
     };
@@ -84,14 +89,22 @@ pub(crate) fn plugin_of(provider: &ResourceState) -> Result<Plugin, Diagnostic> 
         name: package_of(&provider.type_token).into(),
         version: text(&provider.inputs, "version").unwrap_or_default(),
     };
-    let Some(value) = text(&notes, "parameterization") else {
-        return Ok(Plugin {
-            name: package.name,
-            version: package.version,
-            parameterization: None,
-            env_var_mappings,
-        });
+    let sums = notes.get(CHECKSUMS).and_then(Value::as_object).into_iter().flatten();
+    let plain = Plugin {
+        name: package.name.clone(),
+        version: package.version.clone(),
+        // Older states have it among the inputs.
+        download_url: [&notes, &provider.inputs]
+            .iter()
+            .find_map(|from| text(from, "pluginDownloadURL"))
+            .unwrap_or_default(),
+        checksums: sums
+            .filter_map(|(key, sum)| Some((key.clone(), hex::decode(sum.as_str()?).ok()?)))
+            .collect(),
+        parameterization: None,
+        env_var_mappings,
     };
+    let Some(value) = text(&notes, "parameterization") else { return Ok(plain) };
     let value = BASE64.decode(value).map_err(|_| {
         Diagnostic::error("the provider's parameterization in the state is damaged")
             .help("run `cairn up` to write it again")
@@ -100,6 +113,6 @@ pub(crate) fn plugin_of(provider: &ResourceState) -> Result<Plugin, Diagnostic> 
         name: text(&notes, "name").unwrap_or_else(|| package.name.clone()),
         version: text(&notes, "version").unwrap_or_default(),
         parameterization: Some(Parameterization { package, value }),
-        env_var_mappings,
+        ..plain
     })
 }

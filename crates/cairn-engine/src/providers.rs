@@ -270,7 +270,7 @@ mod tests {
             default_name(&PluginChoice {
                 version: version.into(),
                 download_url: url.into(),
-                parameterized: None,
+                ..PluginChoice::default()
             })
         };
         assert_eq!(name("", ""), "default");

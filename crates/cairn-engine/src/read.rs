@@ -10,6 +10,7 @@ use crate::execute::{Predecessor, continue_from, now};
 use crate::failure::Attempt;
 use crate::ledger::Held;
 use crate::run::Run;
+use crate::saved_plan::{Intended, Verb};
 use crate::{Op, Reason, Step};
 
 impl Run {
@@ -73,6 +74,9 @@ impl Run {
         if id.is_none() && !self.preview() {
             return Err(self.unknown_input());
         }
+        let intend =
+            || Intended::new(Verb::Read, &new, None, old.as_ref().map(|old| &*old.state), None);
+        self.admit(&new.urn, old.as_ref(), intend)?;
         let provider = self.provider_of(&new).await?;
         (new.external, new.protect, new.retain_on_delete, new.deleted_with) =
             (true, false, false, None);
@@ -84,6 +88,7 @@ impl Run {
             old: old.as_ref().map(|old| old.state.clone()),
             new: Some(Arc::new(new.clone())),
             diff: Diff::default(),
+            remarks: Default::default(),
         };
         let _permit = self.permit().await?;
         let work = async {
@@ -102,6 +107,9 @@ impl Run {
                 found = Some(object.ok_or_else(|| self.no_such_object(id))?);
             }
             let outcome = if found.is_some() { Outcome::Done } else { Outcome::Planned };
+            if let Some(old) = old.as_ref().filter(|_| found.is_none()) {
+                self.note_unknown_from(old.entry + 1);
+            }
             let found = found.unwrap_or_default();
             let is_old = |old: &Held| [id.as_ref(), Some(&found.id)].contains(&Some(&old.state.id));
             let predecessor = match &old {

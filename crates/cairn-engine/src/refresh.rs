@@ -75,6 +75,7 @@ impl Run {
             old: Some(state.clone()),
             new: Some(state.clone()),
             diff: Diff::default(),
+            remarks: Default::default(),
         };
         let provider =
             if state.pending_replacement { None } else { self.provider_of(state).await? };

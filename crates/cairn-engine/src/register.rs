@@ -3,7 +3,8 @@
 use std::sync::Arc;
 
 use cairn_model::{
-    Diagnostic, Diff, PROVIDER_TYPE_PREFIX, PropertyMap, ResourceState, STACK_TYPE, Urn,
+    Diagnostic, Diff, PROVIDER_TYPE_PREFIX, PropertyMap, PropertyPath, ResourceState, STACK_TYPE,
+    Urn, Value,
 };
 use cairn_provider::{
     CheckRequest, DiffRequest, Goal, MonitorError, Outcome, Provider, Registered, ResourceOptions,
@@ -13,13 +14,14 @@ use sha2::{Digest, Sha256};
 use crate::autonaming::Name;
 use crate::declare::{Declared, check_depth};
 use crate::execute::continue_from;
-use crate::failure::{Attempt, Halt, SETTLE_CREATE};
+use crate::failure::{Attempt, Halt, SETTLE_CREATE, nearest_place};
 use crate::ledger::Held;
 use crate::plan::{self, Action, Comparison, Plan};
 use crate::plugin_notes::INTERNAL;
 use crate::providers::configuration;
 use crate::run::Run;
-use crate::{Reason, import, secrecy};
+use crate::saved_plan::{Intended, Verb};
+use crate::{Reason, Remarks, import, secrecy};
 
 /// Who is asked about a resource.
 pub(crate) enum Manager {
@@ -39,7 +41,21 @@ impl Run {
     }
 
     async fn deploy(&self, declared: Declared) -> Attempt<(Held, Outcome)> {
-        let Declared { wanted, options, mut old, included } = declared;
+        let Declared { wanted, options, mut old, included, places } = declared;
+        let claimed = old.clone();
+        let admit = |verb, checked: Option<&PropertyMap>| {
+            let old = claimed.as_ref().map(|old| &*old.state);
+            let intend = || {
+                Intended::new(
+                    verb,
+                    &wanted,
+                    checked,
+                    old,
+                    options.import.as_deref().filter(|_| verb == Verb::Import),
+                )
+            };
+            self.admit(&wanted.urn, claimed.as_ref(), intend)
+        };
         let manager = if wanted.urn.is_provider() {
             Manager::Itself(self.start(&wanted).await?)
         } else {
@@ -59,6 +75,7 @@ impl Run {
                 import::refuse_secret_id(id, &found)?;
                 let plan = self.compare(&manager, &found, &mut new, &options, None).await?;
                 refuse_replacing_import(&plan)?;
+                admit(Verb::Import, None)?;
                 if plan.action == Action::Same {
                     continue_from(&found, &mut new);
                     return Ok((self.adopt(old.as_ref(), new).await?, Outcome::Done));
@@ -81,10 +98,30 @@ impl Run {
         if matches!(plan.action, Action::Create | Action::Replace { .. }) {
             self.allow_new_object(&plan, old_state.as_deref(), &new)?;
             // A new object must not inherit what the provider generated for the old one.
-            new.inputs = self.check(&manager, &new.urn, None, wanted.inputs).await?;
+            new.inputs = self.check(&manager, &new.urn, None, wanted.inputs.clone()).await?;
         }
+        match (import, &manager) {
+            (Some(_), Manager::Provider(_)) => {}
+            (Some(_), Manager::Nobody) => admit(Verb::Import, None)?,
+            (_, Manager::Nobody) => admit(Verb::of(plan.action), None)?,
+            _ => admit(Verb::of(plan.action), Some(&new.inputs))?,
+        }
+        let remarks = match plan.action {
+            Action::Replace { delete_first } => {
+                self.count_deletes(old.iter())?;
+                let forcing = plan.diff.replaces.first().map(|path| PropertyPath::lenient(path));
+                let place = nearest_place(&places, &forcing.unwrap_or_default());
+                Remarks { place, deletes_first: delete_first, ..Remarks::default() }
+            }
+            _ => Remarks::default(),
+        };
         let planned = self.preview() && plan.action != Action::Same;
-        let current = self.execute(plan, &manager, old, new).await?;
+        let current = self.execute(plan, remarks, &manager, old, new).await?;
+        if let Some(old) =
+            claimed.as_ref().filter(|old| planned && hides_values(&old.state, &current.state))
+        {
+            self.note_unknown_from(old.entry + 1);
+        }
         if let Manager::Itself(provider) = manager {
             self.providers.insert(current.state.clone(), Some(provider));
         }
@@ -262,6 +299,18 @@ impl Run {
         let manager = Manager::Itself(self.started(&after).await?);
         Ok(self.diff(&manager, &before.state, &after.state).await?.needs_replacement())
     }
+}
+
+/// Whether a preview leaves open something that the program knew in the last run.
+fn hides_values(old: &ResourceState, new: &ResourceState) -> bool {
+    let is_missing = |key: &String| {
+        !key.starts_with("__") && !new.outputs.contains_key(key) && !old.inputs.contains_key(key)
+    };
+    new.custom
+        && (new.id != old.id
+            || new.outputs.is_empty()
+            || old.outputs.keys().any(is_missing)
+            || new.outputs.values().any(Value::contains_unknowns))
 }
 
 /// The next run would import the object again, which by then is deleted.

@@ -1,5 +1,7 @@
 //! What the tasks of one run share, and how they report, record and stop.
 
+use std::collections::HashSet;
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use cairn_model::journal::{Change, Record, Replay};
@@ -51,6 +53,10 @@ pub(crate) struct Run {
     /// The stack's outputs wait here until it is known how the program ended.
     pub exports: Mutex<Option<(Urn, PropertyMap)>>,
     pub interrupt: Interrupt,
+    /// The entries that count against `max_deletes`.
+    pub condemned: Mutex<HashSet<usize>>,
+    /// In a preview: the first entry that the program may have declared from a value now unknown.
+    first_unsure: AtomicUsize,
     tasks: TaskTracker,
     calls: Semaphore,
     ledger: Mutex<Ledger>,
@@ -88,6 +94,8 @@ impl Run {
             stop: interrupt.finish.child_token(),
             exports: Mutex::default(),
             interrupt: interrupt.clone(),
+            condemned: Mutex::default(),
+            first_unsure: AtomicUsize::new(usize::MAX),
             tasks: TaskTracker::new(),
             calls: Semaphore::new(settings.program.parallel.clamp(1, Semaphore::MAX_PERMITS)),
             ledger: Mutex::new(Ledger::new(base, &settings.scope)),
@@ -98,6 +106,23 @@ impl Run {
 
     pub(crate) fn preview(&self) -> bool {
         self.settings.program.preview
+    }
+
+    /// What was declared from a value was recorded after the resource that has the value.
+    pub(crate) fn note_unknown_from(&self, first_entry: usize) {
+        self.first_unsure.fetch_min(first_entry, Ordering::Relaxed);
+    }
+
+    pub(crate) fn may_yet_be_declared(&self, held: &crate::ledger::Held) -> bool {
+        // A provider that builds a component runs code of its own.
+        let is_built = held
+            .state
+            .parent
+            .as_ref()
+            .is_some_and(|parent| !parent.is_stack() && self.heritage(parent).is_some());
+        self.preview()
+            && (!self.settings.is_declarative || is_built)
+            && held.entry >= self.first_unsure.load(Ordering::Relaxed)
     }
 
     pub(crate) fn ledger(&self) -> MutexGuard<'_, Ledger> {
@@ -290,6 +315,7 @@ impl Run {
         // A program that is still connected must not start anything more.
         self.stop.cancel();
         self.providers.clear();
+        self.judge_previewed_deletes();
         let mut summary = self.summary().clone();
         if self.interrupt.is_requested() {
             summary.ending = Ending::Interrupted;

@@ -21,6 +21,9 @@ pub struct Settings {
     pub scope: Scope,
     /// Whether a failure holds back only the resources that depend on it.
     pub continue_on_error: bool,
+    pub bounds: crate::Bounds,
+    /// Whether the program declares the same resources whatever their values turn out to be.
+    pub is_declarative: bool,
 }
 
 /// The program behind a provider resource.
@@ -29,6 +32,8 @@ pub struct Plugin {
     pub name: String,
     /// Empty means any.
     pub version: String,
+    pub download_url: String,
+    pub checksums: BTreeMap<String, Vec<u8>>,
     pub parameterization: Option<Parameterization>,
     /// Each of Cairn's variables, and the name under which the plugin sees it.
     pub env_var_mappings: BTreeMap<String, String>,

@@ -13,7 +13,7 @@ use crate::ledger::Held;
 use crate::run::Run;
 use crate::teardown_order::{Node, graph, order_twins};
 use crate::twins::Deletion;
-use crate::{Op, Reason, Step};
+use crate::{Op, Reason, Remarks, Step};
 
 pub(crate) struct Doomed {
     pub held: Held,
@@ -39,6 +39,7 @@ struct Teardown<'a> {
 impl Run {
     /// `doomed` is in the order of the state. Failures are reported here.
     pub(crate) async fn tear_down(&self, doomed: Vec<Doomed>, remains: Remains) -> Attempt {
+        self.admit_deletes(&doomed)?;
         let positions =
             doomed.iter().enumerate().map(|(at, doomed)| (doomed.held.entry, at)).collect();
         let mut nodes = graph(&self.ledger(), &doomed, &positions);
@@ -94,6 +95,11 @@ impl Teardown<'_> {
             old: Some(state.clone()),
             new: None,
             diff: Diff::default(),
+            remarks: Remarks {
+                is_uncertain: op == Op::Delete
+                    && self.run.may_yet_be_declared(&self.doomed[at].held),
+                ..Remarks::default()
+            },
         });
         let owns_object = state.custom
             && !state.external
@@ -110,8 +116,9 @@ impl Teardown<'_> {
         let _permit = self.run.permit().await?;
         let mut last_delete = self.run.take_turn(&state.type_token, &state.id).await;
         let is_doomed = |entry| self.positions.contains_key(&entry);
-        let provider = provider.filter(|_| !self.run.is_adopted(state, is_doomed));
-        if owns_object && !self.run.is_adopted(state, is_doomed) {
+        let is_adopted = self.run.is_adopted(state, is_doomed);
+        let provider = provider.filter(|_| !is_adopted);
+        if owns_object && !is_adopted {
             self.run.refuse_shared_object(state, is_doomed).await?;
         }
         let is_gone =

@@ -62,7 +62,7 @@ impl Catalog {
             return Ok(Installed::Executable(path));
         }
         let version = version.trim_start_matches('v');
-        let cached = self.cached(package, &file);
+        let cached = self.cached(&file);
         let chosen = cached
             .iter()
             .rev()
@@ -80,7 +80,8 @@ impl Catalog {
                 wanted.trim_end()
             ))
             .help(format!(
-                "put {file} on PATH, or unpack its release into {}",
+                "run `cairn plugin install resource {}`, put {file} on PATH, or unpack its release into {}",
+                wanted.trim_end(),
                 self.cache
                     .join(format!(
                         "resource-{package}-v{}",
@@ -91,9 +92,17 @@ impl Catalog {
         })
     }
 
+    pub fn find_language(&self, runtime: &str) -> Option<PathBuf> {
+        let file = format!("pulumi-language-{runtime}");
+        find_program(&file, &self.search_path).or_else(|| match self.cached(&file).pop()? {
+            (_, Installed::Executable(path)) => Some(path),
+            _ => None,
+        })
+    }
+
     /// Whole installations, oldest first.
-    fn cached(&self, package: &str, file: &str) -> Vec<(Version, Installed)> {
-        let prefix = format!("resource-{package}-v");
+    fn cached(&self, file: &str) -> Vec<(Version, Installed)> {
+        let prefix = format!("{}-v", file.strip_prefix("pulumi-").unwrap_or(file));
         let installed = |entry: std::fs::DirEntry| {
             let version = entry.file_name().to_str()?.strip_prefix(&prefix)?.parse().ok()?;
             let is_whole = !entry.path().with_added_extension("partial").exists();

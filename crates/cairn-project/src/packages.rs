@@ -23,6 +23,9 @@ pub struct DeclaredPackage {
     pub version: String,
     /// What makes a generic plugin this package.
     pub parameters: Vec<String>,
+    pub download_url: String,
+    /// SHA-256 of the plugin's archive, by platform.
+    pub checksums: Vec<(String, Vec<u8>)>,
 }
 
 pub(crate) fn parse(
@@ -69,7 +72,11 @@ pub(crate) fn parse(
         };
         let parameters =
             node.get("parameters").map_or(Ok(&[][..]), |list| list.items("`parameters`"))?;
+        let checksums =
+            node.get("checksums").map_or(Ok(&[][..]), |map| map.entries("`checksums`"))?;
         packages.push(DeclaredPackage {
+            download_url: node.get("pluginDownloadURL").map_or("", Node::key).to_owned(),
+            checksums: checksums.iter().map(checksum).collect::<Result<_>>()?,
             name,
             plugin,
             version: node.get("version").map_or(version, Node::key).to_owned(),
@@ -80,6 +87,16 @@ pub(crate) fn parse(
         });
     }
     Ok((plugins, packages))
+}
+
+fn checksum((platform, sum): &(Node, Node)) -> Result<(String, Vec<u8>)> {
+    use base64::Engine as _;
+    let bytes = hex::decode(sum.key())
+        .ok()
+        .or(base64::engine::general_purpose::STANDARD.decode(sum.key()).ok());
+    let invalid =
+        || sum.location.error("this is not a SHA-256 checksum").help("write it in hex or Base64");
+    Ok((platform.key().into(), bytes.filter(|bytes| bytes.len() == 32).ok_or_else(invalid)?))
 }
 
 fn local_plugins(plugins: &Node, folder: &Path) -> Result<Vec<LocalPlugin>> {

@@ -66,6 +66,12 @@ impl Project {
         path.map(|path| Self::parse(Document::read(&path)?)).transpose()
     }
 
+    /// Stands in for a project whose files are not at hand.
+    pub fn absent(name: &str, folder: &Path) -> Result<Self> {
+        let text = serde_json::json!({"name": name, "runtime": "yaml"}).to_string();
+        Self::parse(Document::parse(&folder.join("Pulumi.yaml"), text)?)
+    }
+
     fn parse(document: Document) -> Result<Self> {
         let root = document.root();
         let folder = document.path().parent().unwrap_or(Path::new("."));

@@ -50,6 +50,8 @@ impl ProgramInfo {
 pub struct PluginChoice {
     pub version: String,
     pub download_url: String,
+    /// SHA-256 of the plugin's archive, by a platform such as `linux-amd64`.
+    pub checksums: BTreeMap<String, Vec<u8>>,
     /// For a package that a generic plugin serves: that plugin's name, and what makes it this
     /// package. `version` is then the plugin's.
     pub parameterized: Option<(String, Parameterization)>,

@@ -23,6 +23,11 @@ const TIMEOUT: Duration = Duration::from_secs(30);
 pub(crate) struct Http {
     /// Only a registry on loopback may send us to plain HTTP, and only on loopback.
     allows_plain: bool,
+    /// A host that the user named with `http://`.
+    plain_host: Option<String>,
+    /// An `Authorization` header, and the one origin that gets it.
+    credential: Option<(String, String)>,
+    help: Option<&'static str>,
 }
 
 struct Failure {
@@ -41,7 +46,24 @@ fn transient(error: &dyn Error) -> Failure {
 
 impl Http {
     pub(crate) fn new(registry: &Url) -> Self {
-        Self { allows_plain: is_loopback(registry) }
+        Self { allows_plain: is_loopback(registry), plain_host: None, credential: None, help: None }
+    }
+
+    pub(crate) fn of_plugins(
+        server: &Url,
+        authorization: Option<String>,
+        help: &'static str,
+    ) -> Self {
+        Self {
+            plain_host: server.host_str().filter(|_| server.scheme() == "http").map(Into::into),
+            credential: authorization.map(|header| (header, server.origin().ascii_serialization())),
+            help: Some(help),
+            ..Self::new(server)
+        }
+    }
+
+    pub(crate) fn has_credential(&self) -> bool {
+        self.credential.is_some()
     }
 
     /// A small body, with the URL that its relative links start from.
@@ -77,7 +99,7 @@ impl Http {
     ) -> Result<T> {
         let too_large = || lasting(format!("it is larger than {} MiB", limit >> 20));
         let mut attempt = || {
-            let response = self.follow(url.clone())?;
+            let response = self.follow(url.clone(), limit == MAX_ARCHIVE_BYTES)?;
             if response.content_length() > Some(limit) {
                 return Err(too_large());
             }
@@ -95,13 +117,16 @@ impl Http {
                 let host = url.host_str().unwrap_or("the registry");
                 let check = if is_transient { "the network" } else { "the provider's source" };
                 return Err(Diagnostic::error(format!("cannot get {what} from {host}: {cause}"))
-                    .help(format!("check {check}, or put the provider in CAIRN_TF_MIRROR")));
+                    .help(self.help.map_or(
+                        format!("check {check}, or put the provider in CAIRN_TF_MIRROR"),
+                        Into::into,
+                    )));
             };
             std::thread::sleep(delay);
         }
     }
 
-    fn follow(&self, mut url: Url) -> std::result::Result<Response, Failure> {
+    fn follow(&self, mut url: Url, is_archive: bool) -> std::result::Result<Response, Failure> {
         for _ in 0..=MAX_REDIRECTS {
             let client = Client::builder()
                 .user_agent(concat!("cairn/", env!("CARGO_PKG_VERSION")))
@@ -110,14 +135,36 @@ impl Http {
             let client = match url.scheme() {
                 "https" => client,
                 // Works on a machine without certificates.
-                "http" if self.allows_plain && is_loopback(&url) => client.tls_certs_only([]),
+                "http"
+                    if (self.allows_plain && is_loopback(&url))
+                        || url.host_str() == self.plain_host.as_deref() =>
+                {
+                    client.tls_certs_only([])
+                }
                 _ => return Err(lasting("only HTTPS is allowed, or plain HTTP on loopback")),
             };
             let client = if is_loopback(&url) { client.no_proxy() } else { client };
-            let response = client
-                .build()
-                .and_then(|client| client.get(url.clone()).send())
-                .map_err(|error| transient(&error.without_url()))?;
+            let send = |client: Client| {
+                // GitHub answers with an asset's description unless it is asked for the bytes.
+                let accepted = if is_archive && self.help.is_some() {
+                    "application/octet-stream"
+                } else {
+                    "*/*"
+                };
+                let request = client.get(url.clone()).header(header::ACCEPT, accepted);
+                match self
+                    .credential
+                    .as_ref()
+                    .filter(|(_, origin)| *origin == url.origin().ascii_serialization())
+                {
+                    Some((credential, _)) => {
+                        request.header(header::AUTHORIZATION, credential).send()
+                    }
+                    None => request.send(),
+                }
+            };
+            let response =
+                client.build().and_then(send).map_err(|error| transient(&error.without_url()))?;
             let status = response.status();
             let location = response.headers().get(header::LOCATION);
             match location.and_then(|location| location.to_str().ok()) {
@@ -134,7 +181,7 @@ impl Http {
     }
 }
 
-fn is_loopback(url: &Url) -> bool {
+pub(crate) fn is_loopback(url: &Url) -> bool {
     let host = url.host_str().unwrap_or_default().trim_matches(['[', ']']);
     host == "localhost" || host.parse().is_ok_and(|address: IpAddr| address.is_loopback())
 }

@@ -1,4 +1,5 @@
-//! Finds a Terraform provider in a mirror or installs it from a registry, and pins it.
+//! Finds a Terraform provider in a mirror or installs it from a registry, and pins it. Also
+//! downloads Pulumi plugins.
 
 mod constraint;
 mod hashes;
@@ -6,6 +7,7 @@ mod http;
 mod installer;
 mod lock;
 mod mirror;
+mod plugins;
 mod progress;
 mod registry;
 mod signature;
@@ -19,6 +21,7 @@ use cairn_model::Diagnostic;
 
 pub use constraint::Constraint;
 pub use installer::{Binary, Installer};
+pub use plugins::{PluginInstaller, WantedPlugin, plugin_platform};
 pub use progress::Progress;
 pub use source::Source;
 

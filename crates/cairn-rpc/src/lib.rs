@@ -5,7 +5,9 @@ mod callbacks;
 mod component;
 mod diff;
 mod engine_service;
+mod events;
 mod goal;
+mod language;
 mod monitor_client;
 mod monitor_service;
 mod options;
@@ -21,6 +23,8 @@ mod proto {
     tonic::include_proto!("pulumirpc");
 }
 
+pub use events::stream_events;
+pub use language::{LanguageHost, ProgramPlace};
 pub use provider_client::RemoteProvider;
 pub use server::{Server, serve_plugin};
 

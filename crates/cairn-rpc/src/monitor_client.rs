@@ -44,7 +44,7 @@ impl RemoteMonitor {
     }
 
     async fn package_ref(&self, plugin: &PluginChoice) -> Result<String> {
-        let PluginChoice { version, download_url, parameterized: Some((name, given)) } =
+        let PluginChoice { version, download_url, checksums, parameterized: Some((name, given)) } =
             plugin.clone()
         else {
             return Ok(String::new());
@@ -58,6 +58,7 @@ impl RemoteMonitor {
             name,
             version,
             download_url,
+            checksums,
             parameterization,
             ..Default::default()
         };

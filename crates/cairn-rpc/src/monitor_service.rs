@@ -1,6 +1,7 @@
 //! Serves a [`Monitor`] as `pulumirpc.ResourceMonitor`.
 
 use std::collections::HashMap;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use cairn_model::{Diagnostic, PropertyMap, Value};
@@ -42,6 +43,8 @@ pub(crate) struct MonitorService {
     /// A provider that builds components is only a part of the program, and cannot end it.
     is_whole_program: bool,
     channels: Mutex<HashMap<String, Channel>>,
+    /// An SDK sends them when its program has returned.
+    pub has_stack_outputs: Arc<AtomicBool>,
 }
 
 fn package(reference: &str) -> Result<Option<PluginChoice>> {
@@ -59,7 +62,7 @@ fn plugin(reference: &str, version: &str, download_url: &str) -> Result<PluginCh
     Ok(package(reference)?.unwrap_or_else(|| PluginChoice {
         version: version.into(),
         download_url: download_url.into(),
-        parameterized: None,
+        ..PluginChoice::default()
     }))
 }
 
@@ -69,7 +72,13 @@ impl MonitorService {
         program: ProgramInfo,
         is_whole_program: bool,
     ) -> Self {
-        Self { monitor, program, is_whole_program, channels: Mutex::default() }
+        Self {
+            monitor,
+            program,
+            is_whole_program,
+            channels: Mutex::default(),
+            has_stack_outputs: Arc::default(),
+        }
     }
 
     /// A request that cannot be honoured ends the run: a program that caught the error would go on
@@ -173,7 +182,9 @@ impl proto::resource_monitor_server::ResourceMonitor for MonitorService {
                 .map(transform)
                 .collect::<Result<_>>()?;
             let package = package(&request.package_ref)?;
+            let place = goal::place(&request, &self.program.root_directory);
             let mut goal = goal::from_registration(request, package)?;
+            goal.places.extend(place.map(|place| (Default::default(), place)));
             goal.options.transforms = transforms;
             Ok(goal)
         });
@@ -270,6 +281,7 @@ impl proto::resource_monitor_server::ResourceMonitor for MonitorService {
                 Ok((options::parse(&urn)?, decode(outputs)?))
             })
             .await;
+        self.has_stack_outputs.fetch_or(cairn_model::Urn::is_stack(&urn), Ordering::Relaxed);
         unless_stopped(self.monitor.register_outputs(urn, outputs).await).await.map(Response::new)
     }
 
@@ -322,7 +334,7 @@ impl proto::resource_monitor_server::ResourceMonitor for MonitorService {
             download_url,
             parameterization,
             extension,
-            ..
+            checksums,
         } = request.into_inner();
         self.require(format!("the package `{name}`"), || {
             extension.map_or(Ok(()), |_| Err(Diagnostic::unsupported("an extension package")))
@@ -337,7 +349,7 @@ impl proto::resource_monitor_server::ResourceMonitor for MonitorService {
                 },
             )
         });
-        let plugin = PluginChoice { version, download_url, parameterized };
+        let plugin = PluginChoice { version, download_url, checksums, parameterized };
         let mut packages = PACKAGES.lock().unwrap_or_else(PoisonError::into_inner);
         let number = packages.iter().position(|known| *known == plugin).unwrap_or_else(|| {
             packages.push(plugin);

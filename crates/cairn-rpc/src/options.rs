@@ -44,6 +44,7 @@ pub(crate) fn decode(
     let plugin = PluginChoice {
         version: options.version,
         download_url: options.plugin_download_url,
+        checksums: options.plugin_checksums,
         parameterized: None,
     };
     Ok(ResourceOptions {
@@ -111,7 +112,7 @@ pub(crate) fn encode(options: &ResourceOptions) -> TransformResourceOptions {
             .iter()
             .map(|(package, provider)| (package.clone(), provider.to_string()))
             .collect(),
-        plugin_checksums: Default::default(),
+        plugin_checksums: options.plugin.checksums.clone(),
         hooks: (!options.hooks.is_empty()).then(|| encode_hooks(&options.hooks)),
         import: text(&options.import),
         hide_diff: texts(&options.hide_diffs),

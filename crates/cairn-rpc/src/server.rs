@@ -3,6 +3,7 @@
 use std::io::{self, Write};
 use std::net::{Ipv4Addr, SocketAddr};
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use cairn_model::MAX_BYTES;
 use cairn_provider::{Logger, Monitor, ProgramInfo, Provider};
@@ -21,6 +22,7 @@ use crate::provider_service::ProviderService;
 pub struct Server {
     address: SocketAddr,
     task: AbortHandle,
+    has_stack_outputs: Arc<AtomicBool>,
 }
 
 impl Server {
@@ -37,9 +39,17 @@ impl Server {
     }
 
     pub(crate) fn of_monitor(service: MonitorService) -> io::Result<Self> {
-        Self::start(Routes::new(
+        let has_stack_outputs = service.has_stack_outputs.clone();
+        let mut server = Self::start(Routes::new(
             ResourceMonitorServer::new(service).max_decoding_message_size(MAX_BYTES),
-        ))
+        ))?;
+        server.has_stack_outputs = has_stack_outputs;
+        Ok(server)
+    }
+
+    /// Whether a program has sent this monitor its stack's outputs, which is the last that it does.
+    pub fn has_stack_outputs(&self) -> bool {
+        self.has_stack_outputs.load(Ordering::Relaxed)
     }
 
     /// Serves `pulumirpc.ResourceProvider`.
@@ -59,7 +69,7 @@ impl Server {
             .http2_max_header_list_size(crate::MAX_HEADER_BYTES);
         let task =
             tokio::spawn(server.add_routes(routes).serve_with_incoming(incoming)).abort_handle();
-        Ok(Self { address, task })
+        Ok(Self { address, task, has_stack_outputs: Arc::default() })
     }
 
     pub fn address(&self) -> SocketAddr {

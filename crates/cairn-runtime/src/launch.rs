@@ -18,7 +18,7 @@ use crate::python::Python;
 /// A launcher says that the program ran to its end with this code and not with 0, because a
 /// program that quits halfway exits with 0 too, and all it had yet to declare would be deleted.
 const FINISHED: i32 = 100;
-const ALREADY_REPORTED: i32 = 32;
+pub(crate) const ALREADY_REPORTED: i32 = 32;
 const NO_SDK: i32 = 101;
 
 /// What the user's environment says about interpreters.
@@ -29,6 +29,22 @@ pub struct Machine {
     pub python_command: Option<String>,
     /// `UV_PROJECT_ENVIRONMENT`.
     pub uv_environment: Option<PathBuf>,
+    /// For what is built from programs.
+    pub cache_folder: PathBuf,
+}
+
+impl Machine {
+    pub(crate) fn require(&self, program: &str) -> Result<PathBuf, Diagnostic> {
+        cairn_plugins::find_program(program, &self.search_path).ok_or_else(|| {
+            Diagnostic::error(format!("the project needs `{program}`, which is not on PATH"))
+                .help("install it")
+        })
+    }
+}
+
+pub fn ended_early() -> Diagnostic {
+    Diagnostic::error("the program exited before it had finished, so nothing was deleted")
+        .help("let it run to its end instead of exiting the process")
 }
 
 #[derive(Clone, Copy)]
@@ -104,9 +120,10 @@ impl Launcher {
                 (Language::Python(python), ".py", include_str!("../launchers/python.py"))
             }
             other => {
-                let refusal =
-                    Diagnostic::unsupported(format!("the runtime `{other}`")).at(&runtime.location);
-                return Err(refusal.help("Cairn runs `nodejs`, `python` and `yaml`"));
+                let refusal = Diagnostic::unsupported(format!("a plugin's source in `{other}`"))
+                    .at(&runtime.location);
+                return Err(refusal
+                    .help("build it; Cairn runs the source of `nodejs`, `python` and `yaml`"));
             }
         };
         let write = || {
@@ -149,10 +166,7 @@ impl Launcher {
             Some(NO_SDK) => {
                 Diagnostic::error("the Pulumi SDK is not installed for this program").help(install)
             }
-            Some(0) => Diagnostic::error(
-                "the program exited before it had finished, so nothing was deleted",
-            )
-            .help("let it run to its end instead of exiting the process"),
+            Some(0) => ended_early(),
             _ => Diagnostic::error(format!("the program {}", describe_exit(status)))
                 .help("see its output for the cause"),
         };

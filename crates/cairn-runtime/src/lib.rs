@@ -1,9 +1,16 @@
 //! Starts programs without Pulumi's language hosts.
 
+mod dependencies;
+mod go;
 mod launch;
 mod node;
 mod python;
 mod rust;
 
-pub use launch::{Endpoints, Launcher, Machine};
+pub use dependencies::Dependencies;
+pub use go::Go;
+pub use launch::{Endpoints, Launcher, Machine, ended_early};
 pub use rust::Rust;
+
+/// Those that need no language plugin.
+pub const RUNTIMES: [&str; 4] = ["nodejs", "python", "go", "rust"];

@@ -73,6 +73,13 @@ impl Python {
         command
     }
 
+    /// Prints each folder of installed packages on a line.
+    pub(crate) fn search_path(&self) -> Command {
+        let mut command = self.command();
+        command.args(["-c", "import sys; print(*filter(None, sys.path), sep='\\n')"]);
+        command
+    }
+
     pub(crate) fn module(&self, name: &str) -> Command {
         let mut command = self.command();
         command.args(["-m", name]);
@@ -150,7 +157,19 @@ fn choice<'a>(
     }
 }
 
-fn system_python(machine: &Machine) -> Result<PathBuf, Diagnostic> {
+pub(crate) fn toolchain<'a>(
+    runtime: &'a Runtime,
+    folder: &Path,
+    has_virtualenv: bool,
+) -> Result<&'a str, Diagnostic> {
+    Ok(match choice(runtime, "toolchain", &["auto", "pip", "poetry", "uv"])? {
+        None | Some("auto") if !has_virtualenv && folder.join("uv.lock").is_file() => "uv",
+        None | Some("auto") if !has_virtualenv && folder.join("poetry.lock").is_file() => "poetry",
+        other => other.unwrap_or("pip"),
+    })
+}
+
+pub(crate) fn system_python(machine: &Machine) -> Result<PathBuf, Diagnostic> {
     let names =
         machine.python_command.as_deref().map_or(vec!["python3", "python"], |name| vec![name]);
     let find = |name: &&str| match name.contains('/') {
@@ -174,12 +193,7 @@ async fn environment(
     let of_plugin = root.join(cairn_plugins::MANIFEST).is_file() && root.join("venv").is_dir();
     let named = option(runtime, "virtualenv")?.or(of_plugin.then_some("venv"));
     let nearest = |file: &str| folder.ancestors().find(|folder| folder.join(file).is_file());
-    let toolchain = match choice(runtime, "toolchain", &["auto", "pip", "poetry", "uv"])? {
-        None | Some("auto") if named.is_none() && folder.join("uv.lock").is_file() => "uv",
-        None | Some("auto") if named.is_none() && folder.join("poetry.lock").is_file() => "poetry",
-        other => other.unwrap_or("pip"),
-    };
-    Ok(match (toolchain, named) {
+    Ok(match (toolchain(runtime, folder, named.is_some())?, named) {
         ("poetry", _) => {
             Some((poetry_environment(folder, machine).await?, "poetry install".into()))
         }

@@ -22,6 +22,10 @@ pub struct Environment {
     pub backend_url: Option<String>,
     pub store: cairn_state::StoreSettings,
     pub has_access_token: bool,
+    /// Whether a plugin that is missing is fetched.
+    pub downloads_plugins: bool,
+    /// For commands that only look, perhaps at a version that the project will never use.
+    pub leaves_pins_alone: bool,
     /// Whether plugins on `PATH` are passed over.
     pub ignore_ambient_plugins: bool,
     /// One package for which that holds in any case.

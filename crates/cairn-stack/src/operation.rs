@@ -1,11 +1,12 @@
 //! An update, a refresh or a destroy: previewed, applied, or both under one lock.
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
+use std::path::PathBuf;
+use std::sync::{Arc, PoisonError};
 
 use cairn_engine::{
-    Deployment, Ending, Event, Import, Interrupt, Journal, NoJournal, PendingCreates, Reporter,
-    Scope, Settings, Summary, Surroundings,
+    Bounds, Deployment, Ending, Event, Import, Interrupt, Journal, NoJournal, PendingCreates,
+    Reporter, Scope, Settings, Summary, Surroundings,
 };
 use cairn_model::sealing::Cipher;
 use cairn_model::{Diagnostic, Snapshot};
@@ -17,6 +18,7 @@ use cairn_state::{HistoryEntry, LockedStack, ORGANIZATION, StackState};
 use crate::host::LocalHost;
 use crate::journal::SealingJournal;
 use crate::keys::{provider_for, source_of};
+use crate::plan_file::{self, PlanFile};
 use crate::program::Program;
 use crate::{Result, Stack};
 
@@ -43,6 +45,12 @@ pub struct Request {
     /// Whether a refresh or a destroy runs the program, for its providers' configuration and its hooks.
     pub run_program: bool,
     pub imports: Vec<Import>,
+    /// The address of an Automation API program that runs in its caller's process.
+    pub client: Option<String>,
+    /// The plan to stay within, and where the preview writes its own.
+    pub plan: Option<PathBuf>,
+    pub save_plan: Option<PathBuf>,
+    pub max_deletes: Option<usize>,
     /// For the stack's history.
     pub message: String,
     pub metadata: BTreeMap<String, String>,
@@ -59,6 +67,8 @@ pub struct Operation {
     /// The state as a run without the lock sees it.
     state: Option<StackState>,
     locked: Option<LockedStack>,
+    /// The fingerprint of the state that the plan was made from.
+    planned_from: Option<String>,
 }
 
 impl Operation {
@@ -93,9 +103,20 @@ impl Operation {
         };
         let cairn_project::Settings { shared_ids: shared_id_types, history_limit, .. } =
             cairn_project::Settings::read(project)?;
+        let plan = request.plan.as_ref().map(|path| {
+            PlanFile::read(path, &stack.name().to_string())?
+                .open(key.as_deref().map(|key| key as &dyn Cipher))
+        });
+        let (plan, planned_from, seed) = match plan.transpose()? {
+            Some((plan, state, seed)) => (Some(Arc::new(plan)), Some(state), seed),
+            None => (None, None, cairn_secrets::random()),
+        };
+        let draft = request.save_plan.as_ref().map(|_| Arc::default());
         let settings = Settings {
             program,
-            seed: cairn_secrets::random(),
+            seed,
+            bounds: Bounds { plan, draft, max_deletes: request.max_deletes },
+            is_declarative: project.runtime.name == "yaml" && request.client.is_none(),
             shared_id_types,
             scope: request.scope.clone(),
             continue_on_error: request.continue_on_error,
@@ -110,6 +131,7 @@ impl Operation {
             key,
             state,
             locked: None,
+            planned_from,
         })
     }
 
@@ -134,8 +156,36 @@ impl Operation {
             Some(state) => state.verify().map(|()| state)?,
             None => self.lock()?.load()?,
         };
+        plan_file::require_unchanged(self.planned_from.as_deref(), &state.snapshot)?;
+        let origin = self
+            .request
+            .save_plan
+            .as_ref()
+            .map(|_| plan_file::fingerprint(&state.snapshot))
+            .transpose()?;
         self.stack.workspace.keys.unseal(&mut state)?;
-        Ok(self.run(state.snapshot, Arc::new(NoJournal), reporter, interrupt).await)
+        let summary = self.run(state.snapshot, Arc::new(NoJournal), reporter, interrupt).await;
+        origin
+            .filter(|_| summary.ending == Ending::Succeeded)
+            .map(|origin| self.save_plan(origin))
+            .transpose()?;
+        Ok(summary)
+    }
+
+    fn save_plan(&mut self, origin: String) -> Result<()> {
+        let (Some(path), Some(draft)) = (&self.request.save_plan, &self.settings.bounds.draft)
+        else {
+            return Ok(());
+        };
+        let steps = std::mem::take(&mut *draft.lock().unwrap_or_else(PoisonError::into_inner));
+        let mut plan =
+            PlanFile::new(self.stack.name().to_string(), origin, self.settings.seed, steps);
+        if self.key.is_none() && plan.has_secrets() {
+            let mut file = self.stack.file()?;
+            self.key = Some(self.stack.key(&mut file)?);
+            file.save()?;
+        }
+        Ok(plan.write(path, self.key.as_deref().map(|key| key as &dyn Cipher))?)
     }
 
     pub async fn apply(
@@ -150,6 +200,7 @@ impl Operation {
             .take()
             .ok_or_else(|| Diagnostic::error("this operation was prepared only for a preview"))?;
         let (mut state, writer) = locked.begin(|state| -> Result<()> {
+            plan_file::require_unchanged(self.planned_from.as_deref(), &state.snapshot)?;
             match source_of(state)? {
                 Some(source) => key = keys.open(&source)?,
                 None => state.secrets_provider = provider_for(&key),
@@ -228,7 +279,7 @@ impl Operation {
             return Ok(self.without_program(host, &mut deployment).await);
         }
         let program = tokio::select! {
-            program = Program::load(host, info) => program?,
+            program = Program::load(host, info, request.client.as_deref()) => program?,
             () = interrupt.requested() => return Ok(Summary { ending: Ending::Interrupted, ..Summary::default() }),
         };
         let run = |monitor| program.run(host, info, monitor);

@@ -13,7 +13,7 @@ use cairn_model::{Config, Diagnostic, PROVIDER_TYPE_PREFIX, Snapshot};
 use cairn_plugins::{Catalog, Installed, MANIFEST, Process};
 use cairn_project::{DeclaredPackage, Project, Runtime, Settings};
 use cairn_provider::{
-    Handshake, Logger, Package, Parameters, Provider, ProviderError, async_trait,
+    Handshake, Logger, Package, Parameters, PluginChoice, Provider, ProviderError, async_trait,
 };
 use cairn_rpc::{RemoteProvider, Server};
 use cairn_runtime::Launcher;
@@ -23,7 +23,7 @@ use tokio::process::Command;
 use tokio::sync::{Mutex, OnceCell};
 
 use crate::Environment;
-use crate::servers::{Servers, offer_alternative};
+use crate::servers::Servers;
 use crate::terraform::Binaries;
 
 type Result<T> = std::result::Result<T, Diagnostic>;
@@ -58,7 +58,7 @@ pub struct Plugins {
     pub(crate) project: Option<Arc<Project>>,
     pub(crate) servers: Servers,
     pub(crate) binaries: Binaries,
-    catalog: Catalog,
+    pub(crate) catalog: Catalog,
     launcher: OnceCell<Launcher>,
     running: Mutex<Vec<Running>>,
     schemas: Mutex<HashMap<(String, String), String>>,
@@ -184,7 +184,7 @@ impl Plugins {
         Ok(Launched { provider, terraform, kubernetes: None, package: None })
     }
 
-    fn find(&self, plugin: &Plugin) -> Result<Installed> {
+    pub(crate) fn find(&self, plugin: &Plugin) -> Result<Installed> {
         let mut declared = self.project.iter().flat_map(|project| &project.packages);
         let declared =
             declared.find(|package| package.plugin == plugin.name && plugin.version.is_empty());
@@ -228,8 +228,7 @@ impl Plugins {
         {
             return self.run(plugin, command, &self.folder(), None).await;
         }
-        let installed =
-            self.find(plugin).map_err(|missing| offer_alternative(missing, package, name))?;
+        let installed = self.find_or_download(package, plugin).await?;
         self.run_installed(plugin, installed).await
     }
 
@@ -329,14 +328,18 @@ impl Plugins {
     async fn load_schema(
         &self,
         package: &str,
-        version: &str,
+        choice: &PluginChoice,
         tokens: &[String],
     ) -> Result<(String, bool)> {
         let launched = match self.made_from_arguments(package) {
             Some(declared) => self.start_declared(declared).await?,
             None => {
-                let plugin =
-                    Plugin { name: package.into(), version: version.into(), ..Plugin::default() };
+                let plugin = Plugin {
+                    name: package.into(),
+                    version: choice.version.clone(),
+                    download_url: choice.download_url.clone(),
+                    ..Plugin::default()
+                };
                 let launched = self.launch(package, &plugin).await?;
                 self.spare.lock().await.insert(plugin, launched.provider.clone());
                 launched
@@ -377,13 +380,18 @@ fn cannot_parameterize(plugin: &str, error: &ProviderError) -> Diagnostic {
 
 #[async_trait]
 impl SchemaSource for Plugins {
-    async fn schema(&self, package: &str, version: &str, tokens: &[String]) -> Result<String> {
+    async fn schema(
+        &self,
+        package: &str,
+        plugin: &PluginChoice,
+        tokens: &[String],
+    ) -> Result<String> {
         let mut schemas = self.schemas.lock().await;
-        let key = (package.to_owned(), version.to_owned());
+        let key = (package.to_owned(), plugin.version.clone());
         if let Some(known) = schemas.get(&key) {
             return Ok(known.clone());
         }
-        let (schema, is_whole) = self.load_schema(package, version, tokens).await?;
+        let (schema, is_whole) = self.load_schema(package, plugin, tokens).await?;
         schemas.extend(is_whole.then(|| (key, schema.clone())));
         Ok(schema)
     }
@@ -394,11 +402,16 @@ struct Schemas(Weak<Plugins>);
 
 #[async_trait]
 impl SchemaSource for Schemas {
-    async fn schema(&self, package: &str, version: &str, tokens: &[String]) -> Result<String> {
+    async fn schema(
+        &self,
+        package: &str,
+        plugin: &PluginChoice,
+        tokens: &[String],
+    ) -> Result<String> {
         self.0
             .upgrade()
             .ok_or_else(|| Diagnostic::error("the run has ended"))?
-            .schema(package, version, tokens)
+            .schema(package, plugin, tokens)
             .await
     }
 }

@@ -3,7 +3,6 @@
 use std::collections::HashMap;
 use std::path::PathBuf;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
 
 use cairn_engine::Plugin;
 use cairn_model::Diagnostic;
@@ -19,8 +18,7 @@ type Result<T> = std::result::Result<T, Diagnostic>;
 #[derive(Clone)]
 pub(crate) struct Binaries {
     installer: Installer,
-    /// Whether a provider is only looked at, in which case `Cairn.lock` is left as it is.
-    only_looks: Arc<AtomicBool>,
+    leaves_pins_alone: bool,
     schemas: PathBuf,
     /// Where a path to a binary starts.
     root: PathBuf,
@@ -47,7 +45,7 @@ impl Binaries {
                 registry: environment.terraform_registry.clone(),
                 progress: Arc::new(report),
             },
-            only_looks: Arc::default(),
+            leaves_pins_alone: environment.leaves_pins_alone,
             schemas: home.join("schemas-1"),
             root: project.map_or(&*environment.current_folder, Project::folder).into(),
             working_folder: project
@@ -65,10 +63,17 @@ impl Binaries {
     /// Also makes `origin` name the host and the very version.
     pub(crate) async fn install(&self, origin: &mut Origin) -> Result<Binary> {
         let mut installer = self.installer.clone();
-        let has_version = matches!(origin, Origin::Remote { version, .. } if !version.is_empty());
-        installer.lock_file.take_if(|file| {
-            self.only_looks.load(Ordering::Relaxed) && (has_version || !file.exists())
-        });
+        // The installer is given a copy, so that the pins still choose and verify.
+        let copy = self
+            .leaves_pins_alone
+            .then(|| tempfile::tempdir_in(&self.temporary_folder))
+            .transpose();
+        let copy =
+            copy.map_err(|error| Diagnostic::error(error.to_string()).help("check TMPDIR"))?;
+        if let (Some(folder), Some(file)) = (&copy, &mut installer.lock_file) {
+            let original = std::mem::replace(file, folder.path().join("Cairn.lock"));
+            std::fs::copy(original, file).ok();
+        }
         match origin {
             Origin::Local { path } => {
                 let path = self.root.join(path);
@@ -107,11 +112,6 @@ impl Binaries {
 }
 
 impl Plugins {
-    /// For commands that look at a version which the project may never use.
-    pub fn leave_pins_alone(&self) {
-        self.binaries.only_looks.store(true, Ordering::Relaxed);
-    }
-
     /// Nothing if a plugin serves the package.
     pub(crate) async fn launch_terraform(
         &self,

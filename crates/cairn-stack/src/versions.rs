@@ -51,6 +51,35 @@ impl Stack {
         Ok(state)
     }
 
+    /// Gives the stack's file the configuration of the last run. With `force` it replaces what is there.
+    pub fn refresh_config(&self, force: bool) -> Result<()> {
+        let runs = self.store().history(self.name())?.into_iter().rev();
+        let config = runs.filter_map(|version| version.entry.config).next().ok_or_else(|| {
+            Diagnostic::error("the stack's history has no configuration")
+                .help("run `cairn up` first")
+        })?;
+        let mut file = self.file()?;
+        let (current, source) =
+            (file.sealed_config()?, source_of(&self.store().read(self.name())?)?);
+        let is_other_key =
+            file.key_source().is_some() && source.is_some() && file.key_source() != source;
+        if !force && !current.is_empty() && (current != config || is_other_key) {
+            let error = Diagnostic::error(format!(
+                "{} has other values than the last run had",
+                file.path().display()
+            ));
+            return Err(error.help("pass --force to replace them").into());
+        }
+        let key = |full: &str| cairn_project::ConfigKey::parse(full, false, self.name().project());
+        current
+            .keys()
+            .filter(|it| !config.contains_key(*it))
+            .try_for_each(|it| file.remove(&key(it)?))?;
+        config.iter().try_for_each(|(full, value)| file.edit(&key(full)?, Some(value)))?;
+        source.iter().try_for_each(|source| file.set_key_source(source))?;
+        Ok(file.save()?)
+    }
+
     /// A version's configuration as Pulumi's history prints it. A secret has no value unless it is decrypted.
     pub fn config_at(&self, version: &Version, secrets: Secrets) -> Result<Map<String, Json>> {
         let mut config = version.entry.config.clone().unwrap_or_default();

@@ -29,6 +29,12 @@ impl Workspace {
         })
     }
 
+    /// The same store, for another project.
+    #[must_use]
+    pub fn for_project(&self, project: Project) -> Self {
+        Self { project: Some(Arc::new(project)), ..self.clone() }
+    }
+
     pub fn project(&self) -> Result<&Arc<Project>> {
         self.project.as_ref().ok_or_else(|| {
             let folder = self.environment.current_folder.display();

@@ -36,15 +36,15 @@ async fn load_schemas(
     order: &Order,
     schemas: &dyn SchemaSource,
 ) -> Result<()> {
-    // A resource has the version of its provider.
-    let version = |token: &str, options: &Options| {
+    // A resource has the plugin of its provider.
+    let plugin = |token: &str, options: &Options| {
         let provider = order.provider(token, options).and_then(|provider| match &provider.kind {
             Kind::Reference(reference) => template.declarations
                 [order.find(&reference.name, &provider.location).ok()?]
             .resource(),
             _ => None,
         });
-        provider.map_or(options, |provider| &provider.options).plugin().version
+        provider.map_or(options, |provider| &provider.options).plugin()
     };
     let mut parts = Vec::new();
     template
@@ -62,13 +62,13 @@ async fn load_schemas(
         Packages::new(schemas, tokens.chain(invokes.iter().map(|invoke| invoke.token())).collect());
     for resource in resources {
         let schema = packages
-            .resource(&resource.token, &version(resource.token.key(), &resource.options))
+            .resource(&resource.token, &plugin(resource.token.key(), &resource.options))
             .await?;
         resource.schema.get_or_init(|| schema);
     }
     for invoke in invokes {
-        let version = version(invoke.token(), &invoke.options);
-        let function = packages.function(invoke.token(), &version, &invoke.token.location).await?;
+        let plugin = plugin(invoke.token(), &invoke.options);
+        let function = packages.function(invoke.token(), &plugin, &invoke.token.location).await?;
         invoke.function.get_or_init(|| function);
     }
     Ok(())

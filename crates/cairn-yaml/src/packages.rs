@@ -25,7 +25,12 @@ const ENGINE_SCHEMA: &str = r#"{"name": "pulumi", "resources": {
 pub trait SchemaSource: Send + Sync {
     /// A package's schema as JSON. An empty version means any. It may describe no more than
     /// `tokens`, which are as the program writes them and include those of its providers.
-    async fn schema(&self, package: &str, version: &str, tokens: &[String]) -> Result<String>;
+    async fn schema(
+        &self,
+        package: &str,
+        plugin: &PluginChoice,
+        tokens: &[String],
+    ) -> Result<String>;
 }
 
 pub(crate) struct ResourceType {
@@ -70,7 +75,7 @@ impl<'a> Packages<'a> {
     async fn package(
         &mut self,
         token: &str,
-        version: &str,
+        plugin: &PluginChoice,
         at: &Location,
     ) -> Result<Arc<PackageSchema>> {
         if !(2..=3).contains(&token.split(':').count()) {
@@ -78,7 +83,7 @@ impl<'a> Packages<'a> {
                 .error(format!("`{token}` is not a token"))
                 .help("write it as package:module:Name"));
         }
-        let key = (package_of(token).to_owned(), version.to_owned());
+        let key = (package_of(token).to_owned(), plugin.version.clone());
         if let Some(package) = self.packages.get(&key) {
             return Ok(package.clone());
         }
@@ -87,7 +92,7 @@ impl<'a> Packages<'a> {
             name => {
                 let own = self.tokens.iter().filter(|token| package_of(token) == name);
                 let own: Vec<_> = own.map(|token| (*token).to_owned()).collect();
-                self.source.schema(name, version, &own).await.map_err(|error| error.at(at))?
+                self.source.schema(name, plugin, &own).await.map_err(|error| error.at(at))?
             }
         };
         let package = Arc::new(PackageSchema::parse(&json).map_err(|error| invalid(at, &error))?);
@@ -97,14 +102,14 @@ impl<'a> Packages<'a> {
     pub(crate) async fn resource(
         &mut self,
         written: &Node,
-        version: &str,
+        plugin: &PluginChoice,
     ) -> Result<Arc<ResourceType>> {
         let (token, at) = (written.key(), &written.location);
-        let key = (token.to_owned(), version.to_owned());
+        let key = (token.to_owned(), plugin.version.clone());
         if let Some(resource) = self.resources.get(&key) {
             return Ok(resource.clone());
         }
-        let package = self.package(token, version, at).await?;
+        let package = self.package(token, plugin, at).await?;
         let (token, schema) = if token.starts_with(PROVIDER_TYPE_PREFIX) {
             (token, package.provider())
         } else {
@@ -128,10 +133,10 @@ impl<'a> Packages<'a> {
     pub(crate) async fn function(
         &mut self,
         token: &str,
-        version: &str,
+        plugin: &PluginChoice,
         at: &Location,
     ) -> Result<Arc<FunctionType>> {
-        let package = self.package(token, version, at).await?;
+        let package = self.package(token, plugin, at).await?;
         let token = resolve(
             token,
             "function",

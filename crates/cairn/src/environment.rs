@@ -69,7 +69,9 @@ pub(crate) fn read(interactive: bool, lock_timeout: Duration) -> Result<Environm
     let home: PathBuf = current_folder.join(home).components().collect();
     Ok(Environment {
         store: store_settings(&home, lock_timeout)?,
-        home: Home(home),
+        home: Home(home.clone()),
+        downloads_plugins: !is_on("PULUMI_DISABLE_AUTOMATIC_PLUGIN_ACQUISITION"),
+        leaves_pins_alone: false,
         user_folder: user_folder.unwrap_or_default(),
         terraform_mirrors: (["CAIRN_TF_MIRROR", "TF_PLUGIN_CACHE_DIR"]
             .into_iter()
@@ -93,6 +95,7 @@ pub(crate) fn read(interactive: bool, lock_timeout: Duration) -> Result<Environm
         machine: Machine {
             search_path: std::env::split_paths(&std::env::var_os("PATH").unwrap_or_default())
                 .collect(),
+            cache_folder: home.join("cairn"),
             python_command: variable("PULUMI_PYTHON_CMD"),
             uv_environment: variable("UV_PROJECT_ENVIRONMENT").map(PathBuf::from),
         },

@@ -39,6 +39,10 @@ impl Failure {
         Self { exit, ..self }
     }
 
+    pub(crate) fn into_diagnostic(self) -> Diagnostic {
+        self.diagnostic.map_or_else(|| Diagnostic::error("it failed"), |diagnostic| *diagnostic)
+    }
+
     pub(crate) fn report(self) -> i32 {
         self.diagnostic
             .iter()

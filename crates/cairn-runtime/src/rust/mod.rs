@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use cairn_model::{Diagnostic, MAX_BYTES};
-use cairn_plugins::{describe_exit, find_program};
+use cairn_plugins::describe_exit;
 use cairn_project::Runtime;
 use cairn_provider::{Logger, Monitor, ProgramError, ProgramInfo};
 use futures::StreamExt;
@@ -48,10 +48,7 @@ impl Rust {
         for flag in ["bin", "profile"] {
             arguments.extend(option(runtime, flag)?.map(|value| format!("--{flag}={value}")));
         }
-        let executable = find_program("cargo", &machine.search_path).ok_or_else(|| {
-            Diagnostic::error("the project needs Rust, and `cargo` is not on PATH")
-                .help("install Rust, or name a built program with the runtime option `binary`")
-        })?;
+        let executable = machine.require("cargo")?;
         Ok(Self { executable, arguments, folder: folder.into() })
     }
 
@@ -85,10 +82,7 @@ impl Rust {
         let error = match ending {
             Some(Err(error)) => return Err(error),
             Some(Ok(())) if status.success() => return Ok(()),
-            None if status.success() => Diagnostic::error(
-                "the program exited before it had finished, so nothing was deleted",
-            )
-            .help("let `cairn_sdk::run` run to its end"),
+            None if status.success() => crate::ended_early(),
             _ => Diagnostic::error(format!("the program, or its build, {}", describe_exit(status)))
                 .help("see its output for the cause"),
         };

@@ -244,9 +244,14 @@ impl Plugin {
     fn into_choice(self, package: &str) -> PluginChoice {
         let Self { version, download_url, base } = self;
         let Some((plugin, plugin_version, value)) = base else {
-            return PluginChoice { version, download_url, parameterized: None };
+            return PluginChoice { version, download_url, ..PluginChoice::default() };
         };
         let given = Parameterization { package: Package { name: package.into(), version }, value };
-        PluginChoice { version: plugin_version, download_url, parameterized: Some((plugin, given)) }
+        PluginChoice {
+            version: plugin_version,
+            download_url,
+            parameterized: Some((plugin, given)),
+            ..PluginChoice::default()
+        }
     }
 }

@@ -5,6 +5,7 @@ mod operation;
 mod package;
 mod stack;
 mod state;
+mod tooling;
 
 use std::path::PathBuf;
 use std::time::Duration;
@@ -18,6 +19,7 @@ pub(crate) use self::operation::{
 pub(crate) use self::package::{NewProject, PackageCommand, PackageSource, SdkLanguage, Template};
 pub(crate) use self::stack::{GraphStyle, HistoryCommand, HistoryPage, StackCommand, TagCommand};
 pub(crate) use self::state::{Chosen, StateCommand};
+pub(crate) use self::tooling::{Drift, Installation, PluginCommand};
 
 /// Deploys infrastructure from Pulumi programs.
 #[derive(Parser)]
@@ -57,8 +59,10 @@ pub(crate) struct Global {
     #[arg(long, short = 'Q', global = true)]
     pub fully_qualify_stack_names: bool,
     /// Cairn's messages already go to standard error, and it prints no emoji.
-    #[arg(long, alias = "emoji", short = 'e', global = true, hide = true)]
+    #[arg(long, aliases = ["emoji", "logflow"], short = 'e', global = true, hide = true)]
     logtostderr: bool,
+    #[arg(long, global = true, hide = true)]
+    pub tracing: Option<String>,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -74,6 +78,12 @@ pub(crate) enum Command {
     /// Show what `up` would do
     #[command(alias = "pre")]
     Preview {
+        /// Write the steps to a file, for `up --plan` to stay within
+        #[arg(long, value_name = "FILE")]
+        save_plan: Option<PathBuf>,
+        /// Write what would be created to a file for `import --file`
+        #[arg(long, value_name = "FILE")]
+        import_file: Option<PathBuf>,
         #[command(flatten)]
         replacement: Replacement,
         #[command(flatten)]
@@ -84,6 +94,9 @@ pub(crate) enum Command {
     /// Create, update and delete resources to match the program
     #[command(alias = "update")]
     Up {
+        /// Refuse any step beyond this file of `preview --save-plan`
+        #[arg(long, value_name = "FILE")]
+        plan: Option<PathBuf>,
         #[command(flatten)]
         replacement: Replacement,
         #[command(flatten)]
@@ -135,6 +148,19 @@ pub(crate) enum Command {
         #[command(flatten)]
         run: Run,
     },
+    /// Show how the real resources differ from the state, and exit with 7 if they do
+    Drift(Drift),
+    /// Check, without changing anything, whether this project can switch to Cairn
+    Doctor {
+        /// Print JSON
+        #[arg(long, short)]
+        json: bool,
+    },
+    /// Install the project's libraries and providers
+    Install(Installation),
+    /// Manage the cache of Pulumi plugins
+    #[command(subcommand)]
+    Plugin(PluginCommand),
     /// Sync applications as Argo CD does
     #[command(subcommand)]
     App(AppCommand),
@@ -203,6 +229,17 @@ pub(crate) enum Command {
         #[arg(long, short)]
         json: bool,
     },
+    /// Make a link named `pulumi`, for scripts and the Automation API
+    Shim { folder: PathBuf },
+    /// Print a shell's completions
+    #[command(alias = "gen-completion")]
+    Completion { shell: clap_complete::Shell },
+    /// Organizations are Pulumi Cloud's.
+    #[command(hide = true)]
+    Org {
+        #[arg(allow_hyphen_values = true, trailing_var_arg = true)]
+        rest: Vec<String>,
+    },
     /// Show Cairn's version
     Version,
 }
@@ -268,8 +305,23 @@ pub(crate) enum ConfigCommand {
         /// A value to encrypt
         #[arg(long, value_name = "KEY=VALUE")]
         secret: Vec<String>,
+        /// Values in the form that `config --json` prints
+        #[arg(long, value_name = "JSON")]
+        json: Option<String>,
         #[command(flatten)]
         as_path: AsPath,
+    },
+    /// Take the configuration of the last run
+    Refresh {
+        /// Replace the values that are there
+        #[arg(long, short)]
+        force: bool,
+    },
+    /// Environments are Pulumi Cloud's.
+    #[command(hide = true)]
+    Env {
+        #[arg(allow_hyphen_values = true, trailing_var_arg = true)]
+        rest: Vec<String>,
     },
     /// Remove values
     #[command(aliases = ["remove", "rm-all", "remove-all"])]

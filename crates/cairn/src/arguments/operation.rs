@@ -60,6 +60,23 @@ pub(crate) struct Run {
     /// A note for the stack's history
     #[arg(long, short, default_value = "", hide_default_value = true)]
     pub message: String,
+    /// Stop before the first change if more resources than this would be deleted or replaced
+    #[arg(long, value_name = "N")]
+    pub max_deletes: Option<usize>,
+    /// Write a summary for a pull request to FILE.md, or a page to FILE.html
+    #[arg(long, value_parser = report_file, value_name = "FILE")]
+    pub report: Vec<PathBuf>,
+    /// Write engine events to a file, or send them to tcp://HOST:PORT
+    #[arg(long, value_name = "FILE")]
+    pub event_log: Option<String>,
+    /// The address of an inline Automation API program.
+    #[arg(long, hide = true)]
+    pub client: Option<String>,
+    #[arg(long, hide = true, num_args = 0..=1, require_equals = true, default_missing_value = "all")]
+    pub attach_debugger: Option<String>,
+    /// Only `preview` has this flag.
+    #[arg(skip)]
+    pub import_file: Option<PathBuf>,
     #[arg(long, alias = "policy-pack-config", hide = true)]
     pub policy_pack: Vec<String>,
     #[arg(long, hide = true)]
@@ -68,6 +85,11 @@ pub(crate) struct Run {
     pub exec_agent: Option<String>,
     #[command(flatten)]
     pub show: Show,
+}
+
+fn report_file(text: &str) -> Result<PathBuf, &'static str> {
+    let is_known = [".md", ".html", ".htm"].iter().any(|end| text.ends_with(end));
+    is_known.then(|| text.into()).ok_or("its name must end in .md or .html")
 }
 
 #[derive(Args, Clone, Copy, Default)]
@@ -149,6 +171,8 @@ pub(crate) struct ImportSource {
     /// Write the declarations to this file
     #[arg(long, short, value_name = "FILE")]
     pub out: Option<PathBuf>,
+    #[arg(long, hide = true)]
+    pub from: Option<String>,
     /// The resource's parent
     #[arg(long, value_name = "URN")]
     pub parent: Option<String>,

@@ -83,7 +83,21 @@ pub(crate) fn run(context: &Context, command: ConfigCommand) -> Result {
             file.edit(&parse_key(&key, as_path.path)?, Some(&typed(value, &kind)?))?;
             Ok(file.save()?)
         }
-        ConfigCommand::SetAll { plaintext, secret, as_path } => {
+        ConfigCommand::Refresh { force } => Ok(stack.refresh_config(force)?),
+        ConfigCommand::Env { .. } => {
+            Err(Diagnostic::unsupported("`config env`, which needs Pulumi Cloud,").into())
+        }
+        ConfigCommand::SetAll { json: Some(json), plaintext, secret, .. }
+            if plaintext.is_empty() && secret.is_empty() =>
+        {
+            set_json(&stack, &json)
+        }
+        ConfigCommand::SetAll { json: Some(_), .. } => Err(Failure::new(
+            Exit::Usage,
+            "--json takes the place of pairs",
+            "give one or the other",
+        )),
+        ConfigCommand::SetAll { plaintext, secret, as_path, .. } => {
             let pairs = plaintext
                 .iter()
                 .map(|pair| (pair, false))
@@ -102,6 +116,38 @@ pub(crate) fn run(context: &Context, command: ConfigCommand) -> Result {
             Ok(())
         }
     }
+}
+
+/// Saves all of them or none. The text may hold secrets, so no message quotes it.
+fn set_json(stack: &Stack, text: &str) -> Result {
+    let invalid = || {
+        Failure::new(
+            Exit::Usage,
+            "--json is not a map of values",
+            r#"write it as {"KEY": {"value": "TEXT", "secret": false}}"#,
+        )
+    };
+    let (project, mut file) = (stack.project()?, stack.file()?);
+    for (key, entry) in
+        serde_json::from_str::<serde_json::Map<_, _>>(text).map_err(|_| invalid())?
+    {
+        let key = ConfigKey::parse(&key, false, &project.name)?;
+        let value = entry
+            .get("objectValue")
+            .or(entry.get("value").filter(|it| it.is_string()))
+            .ok_or_else(invalid)?;
+        if entry["secret"] == true || project.declares_secret(&key.full) {
+            let cipher = stack.key(&mut file)?;
+            file.set_secret(
+                &key,
+                &value.as_str().map_or_else(|| value.to_string(), Into::into),
+                cipher.as_ref(),
+            )?;
+        } else {
+            file.edit(&key, Some(value))?;
+        }
+    }
+    Ok(file.save()?)
 }
 
 fn typed(text: String, kind: &str) -> Result<Json> {

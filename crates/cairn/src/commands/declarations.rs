@@ -36,9 +36,12 @@ pub(crate) async fn show(
     let project = stack.project()?;
     let typed = match Language::of_runtime(&project.runtime.name) {
         Some(language) => {
-            let read = package::with_plugins(context, Some(project.clone()), async |plugins| {
-                schemas(plugins, &imported).await
-            });
+            let read = package::with_plugins(
+                &context.environment,
+                context,
+                Some(project.clone()),
+                async |plugins| schemas(plugins, &imported).await,
+            );
             // The import is done, so any declarations are better than an error.
             read.await
                 .ok()

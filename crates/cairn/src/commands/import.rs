@@ -13,6 +13,11 @@ use crate::arguments::ImportSource;
 use crate::failure::{Exit, Failure, Result};
 
 pub(crate) fn read(source: &ImportSource) -> Result<Vec<Import>> {
+    if source.from.is_some() {
+        return Err(Diagnostic::unsupported("`import --from`")
+            .help("list the resources in a file for --file")
+            .into());
+    }
     let protect = source.protect.unwrap_or(true);
     let has_options =
         source.parent.is_some() || source.provider.is_some() || !source.properties.is_empty();
@@ -96,7 +101,7 @@ fn read_file(path: &Path, protect: bool) -> std::result::Result<Vec<Import>, Dia
         let plugin = PluginChoice {
             version: text("version").unwrap_or_default(),
             download_url: text("pluginDownloadUrl").unwrap_or_default(),
-            parameterized: None,
+            ..PluginChoice::default()
         };
         let type_token = required("type")?;
         Ok(Import {
@@ -137,6 +142,7 @@ fn parameterized(
     Ok(PluginChoice {
         version: text("pluginVersion"),
         download_url: plugin.download_url,
+        checksums: plugin.checksums,
         parameterized: Some((text("pluginName"), parameterization)),
     })
 }

@@ -4,6 +4,8 @@ mod app;
 mod config;
 mod context;
 mod declarations;
+mod doctor;
+mod drift;
 mod history;
 mod import;
 mod login;
@@ -11,10 +13,16 @@ mod new;
 mod operation;
 mod outputs;
 mod package;
+mod plugin;
 mod provider;
 mod request;
+pub(crate) mod shim;
 mod stack;
 mod state;
+mod survey;
+
+use cairn_model::Diagnostic;
+use cairn_stack::Request;
 
 use self::context::Context;
 use crate::arguments::{Arguments, Command, Confirmation, ProviderCommand};
@@ -22,15 +30,27 @@ use crate::failure::Result;
 use crate::terminal;
 
 pub(crate) async fn run(Arguments { command, global }: Arguments) -> Result {
-    let context = Context::new(global)?;
+    if global.tracing.is_some() {
+        return Err(Diagnostic::unsupported("--tracing")
+            .help("`--report FILE.html` has a timeline")
+            .into());
+    }
+    let mut context = Context::new(global)?;
+    context.environment.leaves_pins_alone =
+        matches!(command, Command::Doctor { .. } | Command::Drift(_));
+    context.environment.downloads_plugins &= !matches!(command, Command::Doctor { .. });
     let deploy = |request, confirmation, run| operation::run(&context, request, confirmation, run);
     match command {
-        Command::Preview { replacement, selection, run } => {
+        Command::Preview { save_plan, import_file, replacement, selection, mut run } => {
+            run.import_file = import_file;
+            let request = Request { save_plan, ..request::update(replacement, selection) };
             let confirmation = Confirmation { preview_only: true, ..Confirmation::default() };
-            deploy(request::update(replacement, selection), confirmation, run).await.map(drop)
+            deploy(request, confirmation, run).await.map(drop)
         }
-        Command::Up { replacement, selection, confirmation, run } => {
-            deploy(request::update(replacement, selection), confirmation, run).await.map(drop)
+        Command::Up { plan, replacement, selection, confirmation, run } => {
+            deploy(Request { plan, ..request::update(replacement, selection) }, confirmation, run)
+                .await
+                .map(drop)
         }
         Command::Refresh { confirmation, pending, selection, run } => {
             deploy(request::refresh(pending, selection)?, confirmation, run).await.map(drop)
@@ -76,6 +96,23 @@ pub(crate) async fn run(Arguments { command, global }: Arguments) -> Result {
         }
         Command::Logout { url, local, all } => login::log_out(&context, url, local, all),
         Command::Whoami { json } => login::whoami(&context, json),
+        Command::Drift(options) => drift::run(&context, options).await,
+        Command::Doctor { json } => doctor::run(&context, json).await,
+        Command::Install(options) => plugin::install(&context, options).await,
+        Command::Plugin(command) => plugin::run(&context, command).await,
+        Command::Shim { folder } => shim::create(&folder),
+        Command::Completion { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut crate::parsing::documented(), "cairn", &mut script);
+            Ok(terminal::data(String::from_utf8_lossy(&script))?)
+        }
+        Command::Org { .. } => {
+            Err(Diagnostic::unsupported("`org`, which needs Pulumi Cloud,").into())
+        }
+        // The Automation API decides by this number what it may ask for.
+        Command::Version if shim::is_active() => {
+            Ok(terminal::data(format!("v{}", cairn_model::PULUMI_VERSION))?)
+        }
         Command::Version => Ok(terminal::data(concat!("v", env!("CARGO_PKG_VERSION")))?),
     }
 }

@@ -7,7 +7,7 @@ use tokio::signal::unix::{SignalKind, signal};
 use super::config::{Assignment, set_all};
 use super::context::{Context, declined};
 use crate::arguments::{Confirmation, Run};
-use crate::display::{Display, Phase};
+use crate::display::{Display, EventLog, Phase, Report};
 use crate::failure::{Exit, Failure, Result};
 use crate::terminal;
 
@@ -17,8 +17,24 @@ pub(crate) async fn run(
     context: &Context,
     request: Request,
     confirmation: Confirmation,
-    mut run: Run,
+    run: Run,
 ) -> Result<Stack> {
+    let log = EventLog::open(run.event_log.as_deref()).await?;
+    let outcome = conduct(context, request, confirmation, run, &log).await;
+    log.close().await;
+    outcome
+}
+
+async fn conduct(
+    context: &Context,
+    request: Request,
+    confirmation: Confirmation,
+    mut run: Run,
+    log: &EventLog,
+) -> Result<Stack> {
+    if run.attach_debugger.is_some() {
+        return Err(cairn_model::Diagnostic::unsupported("--attach-debugger").into());
+    }
     if !run.policy_pack.is_empty() {
         return Err(Failure::new(
             Exit::Usage,
@@ -69,7 +85,11 @@ pub(crate) async fn run(
     }
     let interrupt = Interrupt::default();
     listen_for_signals(&interrupt)?;
+    let runtime = stack.project()?.runtime.name.clone();
     let phase = |preview| Phase {
+        runtime: runtime.clone(),
+        log: log.sink.clone(),
+        is_recorded: !run.report.is_empty() || run.import_file.is_some(),
         kind,
         preview,
         is_last: preview == preview_only,
@@ -77,13 +97,13 @@ pub(crate) async fn run(
         show: run.show,
         live: !context.global.non_interactive && terminal::can_redraw(),
     };
-    if !skip_preview {
+    // A limit on deletes is worth most before the first change.
+    if !skip_preview || run.max_deletes.is_some() {
         let (display, reporter) =
             Display::start(phase(true), &operation.program().config, interrupt.clone());
         let summary = operation.preview(&reporter, &interrupt).await;
-        let report = display.finish(summary.as_ref().ok());
-        let summary = summary?;
-        judge(&summary, &run)?;
+        let mut report = display.finish(summary.as_ref().ok());
+        conclude(summary, &mut report, &run)?;
         if preview_only {
             return Ok(stack);
         }
@@ -99,8 +119,19 @@ pub(crate) async fn run(
     let (display, reporter) =
         Display::start(phase(false), &operation.program().config, interrupt.clone());
     let summary = operation.apply(&reporter, &interrupt).await;
-    display.finish(summary.as_ref().ok());
-    judge(&summary?, &run).map(|()| stack)
+    let mut report = display.finish(summary.as_ref().ok());
+    conclude(summary, &mut report, &run).map(|()| stack)
+}
+
+/// Writes the files that were asked for, whatever the ending.
+fn conclude(summary: cairn_stack::Result<Summary>, report: &mut Report, run: &Run) -> Result {
+    let summary = summary.map_err(cairn_model::Diagnostic::from);
+    let written = report.record.take().map_or(Ok(()), |mut record| {
+        summary.as_ref().err().into_iter().for_each(|error| record.add_problem(error.clone()));
+        run.report.iter().try_for_each(|path| record.write_report(path))?;
+        run.import_file.iter().try_for_each(|path| record.write_import_file(path))
+    });
+    judge(&summary?, run).and(written.map_err(Into::into))
 }
 
 fn choose_stack(context: &Context, may_create: bool, agreed: bool) -> Result<Stack> {

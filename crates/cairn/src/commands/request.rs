@@ -67,11 +67,13 @@ pub(crate) fn refresh(pending: Pending, selection: Selection) -> Result<Request>
     })
 }
 
+pub(crate) fn parallel(given: Option<i64>) -> usize {
+    let standard = 4 * std::thread::available_parallelism().map_or(1, usize::from);
+    given.map_or(standard, |parallel| parallel.clamp(1, i32::MAX.into()) as usize)
+}
+
 /// Adds what every operation has.
 pub(crate) fn complete(request: Request, applies: bool, run: &Run) -> Request {
-    let standard = 4 * std::thread::available_parallelism().map_or(1, usize::from);
-    let parallel =
-        run.parallel.map_or(standard, |parallel| parallel.clamp(1, i32::MAX.into()) as usize);
     let metadata = [
         ("exec.kind", Some(run.exec_kind.clone().unwrap_or("cli".into()))),
         ("exec.agent", run.exec_agent.clone()),
@@ -81,7 +83,9 @@ pub(crate) fn complete(request: Request, applies: bool, run: &Run) -> Request {
         metadata.into_iter().filter_map(|(key, value)| Some((key.to_owned(), value?))).collect();
     Request {
         applies,
-        parallel,
+        parallel: parallel(run.parallel),
+        client: run.client.clone(),
+        max_deletes: run.max_deletes,
         refresh: run.refresh,
         message: run.message.clone(),
         metadata,

@@ -8,11 +8,15 @@ use cairn_model::{
 };
 use serde_json::{Value as Data, json};
 
+use super::event_log::Sink;
 use super::{Phase, Renderer, Report, style};
 use crate::terminal;
 
 pub(crate) struct Json {
     phase: Phase,
+    /// Where events go in place of standard output. There, a preview is a stream of them too.
+    log: Option<Sink>,
+    finished: Vec<std::sync::Arc<Step>>,
     config: Data,
     sequence: usize,
     steps: Vec<Data>,
@@ -22,25 +26,38 @@ pub(crate) struct Json {
 }
 
 impl Json {
-    pub(crate) fn new(phase: Phase, config: &Config) -> Self {
+    pub(crate) fn new(phase: Phase, config: &Config, log: Option<Sink>) -> Self {
         let shown = |value: &Value| visible(value, &phase);
         let config = config.iter().map(|(key, entry)| (key, json!(shown(&entry.text)))).collect();
         let mut json = Self {
             phase,
+            log,
+            finished: Vec::new(),
             config,
             sequence: 0,
             steps: Vec::new(),
             diagnostics: Vec::new(),
             root: None,
         };
-        if !json.phase.preview {
+        if json.streams() {
             json.emit("preludeEvent", json!({"config": json.config}));
         }
         json
     }
 
-    fn emit(&mut self, kind: &str, body: Data) {
-        terminal::data(json!({"sequence": self.sequence, "timestamp": jiff::Timestamp::now().as_second(), kind: body})).ok();
+    fn streams(&self) -> bool {
+        !self.phase.preview || (self.log.is_some() && self.phase.is_last)
+    }
+
+    fn emit(&mut self, kind: &str, mut body: Data) {
+        if self.phase.preview && body.get("metadata").is_some() {
+            body["planning"] = true.into();
+        }
+        let event = json!({"sequence": self.sequence, "timestamp": jiff::Timestamp::now().as_second(), kind: body});
+        match &self.log {
+            Some(sink) => sink(event.to_string()),
+            None => drop(terminal::data(event)),
+        }
         self.sequence += 1;
     }
 
@@ -55,6 +72,7 @@ impl Json {
         let provider = step.new.iter().chain(&step.old).find_map(|state| state.provider.as_ref());
         let optional = [
             ("provider", provider.map(|provider| json!(provider))),
+            ("uncertain", step.remarks.is_uncertain.then_some(json!(true))),
             ("oldState", step.old.as_ref().map(|old| self.state(old))),
             ("newState", step.new.as_ref().map(|new| self.state(new))),
             ("diffReasons", (!step.diff.changed.is_empty()).then(|| json!(step.diff.changed))),
@@ -104,10 +122,10 @@ impl Json {
             report.status.iter().for_each(|status| body["status"] = status.clone());
             body["causes"] = report.causes.iter().map(cause).collect();
         }
-        if diagnostic.severity == Severity::Error {
+        if diagnostic.severity == Severity::Error && self.log.is_none() {
             terminal::tell(&style::diagnostic(diagnostic));
         }
-        match (self.phase.preview, self.phase.is_last) {
+        match (!self.streams(), self.phase.is_last) {
             (true, true) => self.diagnostics.extend((!ephemeral).then_some(body)),
             // The update that follows says the rest again.
             (true, false) if diagnostic.severity != Severity::Error => {}
@@ -157,7 +175,7 @@ fn detailed(step: &Step, kind_key: &str) -> Data {
 
 impl Renderer for Json {
     fn event(&mut self, event: Event) {
-        let (preview, show) = (self.phase.preview, self.phase.show);
+        let (preview, show) = (!self.streams(), self.phase.show);
         match event {
             Event::Diagnostic(diagnostic) => self.diagnostic(&diagnostic, false),
             Event::Status { urn, message } => {
@@ -170,6 +188,7 @@ impl Renderer for Json {
                 self.root = Some((*step).clone())
             }
             Event::Finished(step) if preview => {
+                self.finished.extend(step.op.is_change().then(|| step.clone()));
                 let is_shown = if step.op == Op::Same {
                     show.show_sames
                 } else {
@@ -199,12 +218,19 @@ impl Renderer for Json {
         let counts: serde_json::Map<_, _> =
             summary.counts.iter().map(|(op, count)| (op.name().into(), json!(count))).collect();
         let root = self.root.take();
-        if self.phase.preview {
-            let steps: Vec<_> = root
+        if !self.streams() {
+            let mut steps: Vec<_> = root
                 .iter()
                 .map(|root| self.digest_step(root))
                 .chain(self.steps.iter().cloned())
                 .collect();
+            let review = super::review::review(&self.finished, &self.phase.runtime);
+            for step in &mut steps {
+                let urn = step["urn"].as_str().and_then(|urn| urn.parse().ok());
+                urn.and_then(|urn| review.get(&urn))
+                    .into_iter()
+                    .for_each(|notes| step["notes"] = json!(notes));
+            }
             let (config, diagnostics, duration) =
                 (&self.config, &self.diagnostics, elapsed.as_nanos() as u64);
             terminal::json(&json!({"config": config, "steps": steps, "diagnostics": diagnostics, "duration": duration, "changeSummary": counts})).ok();
@@ -219,7 +245,7 @@ impl Renderer for Json {
             Ending::Interrupted => "canceled",
         };
         let seconds = elapsed.as_secs_f64().ceil() as u64;
-        let body = json!({"maybeCorrupt": false, "durationSeconds": seconds, "resourceChanges": counts, "PolicyPacks": {}, "isPreview": false, "result": result});
+        let body = json!({"maybeCorrupt": false, "durationSeconds": seconds, "resourceChanges": counts, "PolicyPacks": {}, "isPreview": self.phase.preview, "result": result});
         self.emit("summaryEvent", body);
         self.emit("cancelEvent", json!({}));
         Report::default()

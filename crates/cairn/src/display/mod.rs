@@ -4,9 +4,12 @@ pub(crate) mod app_plan;
 pub(crate) mod app_progress;
 mod board;
 mod diff;
+mod event_log;
 pub(crate) mod graph;
 mod json;
 mod live;
+mod record;
+mod review;
 mod step;
 pub(crate) mod style;
 mod text;
@@ -22,7 +25,9 @@ use cairn_engine::{Event, Interrupt, Reporter, Summary};
 use cairn_model::{Config, Diagnostic};
 use cairn_stack::Kind;
 
-pub(crate) use self::text::Report;
+pub(crate) use self::event_log::EventLog;
+pub(crate) use self::step::sides;
+pub(crate) use self::text::{Report, planned};
 pub(crate) use self::transfer::aside;
 use crate::arguments::Show;
 
@@ -38,6 +43,11 @@ pub(crate) struct Phase {
     pub show: Show,
     /// Whether the terminal can be redrawn.
     pub live: bool,
+    /// The project's, for code to paste.
+    pub runtime: String,
+    pub log: Option<event_log::Sink>,
+    /// Whether the report is to hold the whole run.
+    pub is_recorded: bool,
 }
 
 pub(crate) fn noun(kind: Kind) -> &'static str {
@@ -59,7 +69,7 @@ trait Renderer: Send {
 }
 
 enum Message {
-    Event(Event),
+    Event(Event, Instant),
     End(Option<Summary>),
 }
 
@@ -76,15 +86,20 @@ impl Display {
     ) -> (Self, Arc<Reporter>) {
         let (messages, received) = mpsc::channel();
         let sender = messages.clone();
-        let reporter =
-            Reporter::new(phase.show.debug, move |event| drop(sender.send(Message::Event(event))));
+        let reporter = Reporter::new(phase.show.debug, move |event| {
+            drop(sender.send(Message::Event(event, Instant::now())))
+        });
+        let others = Others {
+            log: phase.log.clone().map(|sink| json::Json::new(phase.clone(), config, Some(sink))),
+            record: phase.is_recorded.then(|| record::Record::new(phase.clone())),
+        };
         let renderer: Box<dyn Renderer> = match phase.show.format.json {
-            true => Box::new(json::Json::new(phase, config)),
+            true => Box::new(json::Json::new(phase, config, None)),
             false => Box::new(text::Text::new(phase, config)),
         };
         let thread = std::thread::Builder::new().stack_size(crate::STACK_BYTES);
         let thread = thread
-            .spawn(move || render(renderer, &received, &interrupt))
+            .spawn(move || render(renderer, others, &received, &interrupt))
             .expect("the system can start a thread");
         (Self { messages, thread }, reporter)
     }
@@ -95,8 +110,15 @@ impl Display {
     }
 }
 
+/// Those that hear of a run besides the terminal.
+struct Others {
+    log: Option<json::Json>,
+    record: Option<record::Record>,
+}
+
 fn render(
     mut renderer: Box<dyn Renderer>,
+    Others { mut log, mut record }: Others,
     messages: &mpsc::Receiver<Message>,
     interrupt: &Interrupt,
 ) -> Report {
@@ -105,9 +127,17 @@ fn render(
     let mut warned = false;
     loop {
         match messages.recv_timeout(next_frame.saturating_duration_since(Instant::now())) {
-            Ok(Message::Event(event)) => renderer.event(event),
+            Ok(Message::Event(event, at)) => {
+                log.iter_mut().for_each(|log| log.event(event.clone()));
+                record.iter_mut().for_each(|record| record.event(&event, at));
+                renderer.event(event);
+            }
             Ok(Message::End(summary)) => {
-                return renderer.finish(summary.as_ref(), started.elapsed());
+                log.map(|log| Box::new(log).finish(summary.as_ref(), started.elapsed()));
+                record.iter_mut().for_each(|record| record.finish(summary.as_ref()));
+                let mut report = renderer.finish(summary.as_ref(), started.elapsed());
+                report.record = record;
+                return report;
             }
             Err(RecvTimeoutError::Disconnected) => return Report::default(),
             Err(RecvTimeoutError::Timeout) => {}

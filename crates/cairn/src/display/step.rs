@@ -152,6 +152,7 @@ pub(crate) fn sides(step: &Step) -> Sides {
 /// Why the step is taken, in a few words.
 pub(crate) fn note(step: &Step) -> String {
     let cause = match step.reason {
+        _ if step.remarks.is_uncertain => "uncertain",
         Reason::NotReady => "it was left not ready",
         Reason::ProviderReplaced => "its provider changed",
         Reason::Triggered => "its trigger changed",

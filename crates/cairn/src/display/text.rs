@@ -25,6 +25,7 @@ const SPINNER: [char; 10] = ['⠋', '⠙', '⠹', '⠸', '⠼', '⠴', '⠦', '�
 pub(crate) struct Report {
     steps: Vec<Arc<Step>>,
     show: Show,
+    pub record: Option<super::record::Record>,
 }
 
 impl Report {
@@ -37,7 +38,7 @@ impl Report {
 }
 
 /// A step of a preview, then its properties.
-pub(super) fn planned(step: &Step, show: &Show) -> Vec<String> {
+pub(crate) fn planned(step: &Step, show: &Show) -> Vec<String> {
     let verb = step::verb(step.op, step.is_refresh(), Tense::Planned);
     [vec![headline(step, &verb, "")], properties(step, show)].concat()
 }
@@ -66,7 +67,14 @@ fn headline(step: &Step, status: &str, note: &str) -> String {
     )
 }
 
-fn properties(step: &Step, show: &Show) -> Vec<String> {
+pub(super) fn count(phase: &Phase, op: Op, count: usize) -> String {
+    let (look, is_refresh) = (step::look(op), phase.kind == Kind::Refresh && op != Op::Import);
+    let to = if phase.preview && op != Op::Same && !is_refresh { "to " } else { "" };
+    let verb = step::verb(op, is_refresh, if phase.preview { Tense::Planned } else { Tense::Done });
+    paint(look.style, format!("{} {count} {to}{verb}", look.sign).trim_start())
+}
+
+pub(super) fn properties(step: &Step, show: &Show) -> Vec<String> {
     let sides = step::sides(step);
     match step.op {
         Op::Same | Op::CreateReplacement | Op::ImportReplacement | Op::DeleteReplaced => Vec::new(),
@@ -90,7 +98,7 @@ impl Text {
         }
         Self {
             live: (phase.live && !phase.show.diff).then(Live::default),
-            report: Report { steps: Vec::new(), show: phase.show },
+            report: Report { steps: Vec::new(), show: phase.show, record: None },
             phase,
             board: Board::default(),
             counts: BTreeMap::new(),
@@ -140,21 +148,21 @@ impl Text {
             return self.problems.push(diagnostic);
         }
         self.live.iter_mut().for_each(Live::clear);
-        let print =
-            if diagnostic.severity == Severity::Info { terminal::show } else { terminal::tell };
+        // The Automation API looks for a program's errors in one stream, and the command's in the other.
+        let is_output = diagnostic.severity == Severity::Info || crate::commands::shim::is_active();
+        let print = if is_output { terminal::show } else { terminal::tell };
         print(&style::diagnostic(&diagnostic));
     }
 
-    fn count(&self, op: Op, count: usize) -> String {
-        let (look, is_refresh) =
-            (step::look(op), self.phase.kind == Kind::Refresh && op != Op::Import);
-        let to = if self.phase.preview && op != Op::Same && !is_refresh { "to " } else { "" };
-        let verb = step::verb(
-            op,
-            is_refresh,
-            if self.phase.preview { Tense::Planned } else { Tense::Done },
-        );
-        paint(look.style, format!("{} {count} {to}{verb}", look.sign).trim_start())
+    fn show_review(&self) {
+        let review = super::review::review(&self.report.steps, &self.phase.runtime);
+        let entries = review.iter().map(|(urn, sentences)| {
+            let (kind, name) = (style::short_type(urn.type_token()), style::one_line(urn.name()));
+            format!("\n    {kind} {}\n        {}", bold(&name), sentences.join("\n        "))
+        });
+        if !review.is_empty() {
+            terminal::show(&format!("\n{}{}", bold("To review:"), entries.collect::<String>()));
+        }
     }
 
     fn show_outputs(&self) {
@@ -210,7 +218,7 @@ impl Renderer for Text {
             (!self.problems.is_empty())
                 .then(|| paint(RED, &format!("{} failed", self.problems.len()))),
         );
-        parts.extend(self.counts.iter().map(|(op, count)| self.count(*op, *count)));
+        parts.extend(self.counts.iter().map(|(op, number)| count(&self.phase, *op, *number)));
         // The title, the counts and the cursor each take a row.
         let bars = self.transfers.bars(width);
         let mut lines = self.board.lines(width, height.saturating_sub(3 + bars.len()));
@@ -232,6 +240,7 @@ impl Renderer for Text {
             .iter()
             .for_each(|problem| terminal::tell(&format!("\n{}", style::diagnostic(problem))));
         let Some(summary) = summary else { return self.report };
+        self.show_review();
         if summary.ending == Ending::Succeeded {
             self.show_outputs();
         }
@@ -239,7 +248,7 @@ impl Renderer for Text {
             let counts = summary
                 .counts
                 .iter()
-                .map(|(op, count)| format!("\n    {}", self.count(*op, *count)));
+                .map(|(op, number)| format!("\n    {}", count(&self.phase, *op, *number)));
             terminal::show(&format!("\n{}{}", bold("Resources:"), counts.collect::<String>()));
         }
         let what = if self.phase.preview { "preview" } else { noun(self.phase.kind) };

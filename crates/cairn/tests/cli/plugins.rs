@@ -12,8 +12,10 @@ fn our_descriptors_equal_the_published_ones() {
     .ok();
     let mut lines: Vec<_> = compared.stdout.lines().collect();
     lines.sort_unstable();
-    let files =
-        ["alias", "callback", "engine", "errors", "plugin", "provider", "resource", "source"];
+    let files = [
+        "alias", "callback", "engine", "errors", "events", "language", "plugin", "provider",
+        "resource", "source",
+    ];
     assert_eq!(lines, files.map(|file| format!("same {file}")), "{}", compared.stdout);
 }
 

@@ -160,6 +160,7 @@ impl Sandbox {
             .env("TMPDIR", self.outside("tmp"))
             .env("TEST_CLOUD", self.outside("cloud"));
         command.env("PULUMI_CONFIG_PASSPHRASE", PASSPHRASE).env("USER", "tester");
+        command.env("PULUMI_DISABLE_AUTOMATIC_PLUGIN_ACQUISITION", "true");
         for (name, value) in &self.variables {
             match value {
                 Some(value) => command.env(name, value),
@@ -187,9 +188,7 @@ impl Sandbox {
     pub(crate) fn pulumi_at(&self, binary: &Path, arguments: &str) -> Output {
         let mut command = self.program(binary);
         command.args(shlex::split(arguments).unwrap()).arg("--non-interactive");
-        command
-            .env("PULUMI_SKIP_UPDATE_CHECK", "true")
-            .env("PULUMI_DISABLE_AUTOMATIC_PLUGIN_ACQUISITION", "true");
+        command.env("PULUMI_SKIP_UPDATE_CHECK", "true");
         // Pulumi takes `~` from the user database, so both places are spelled out.
         command.env("PULUMI_HOME", self.outside("home/.pulumi"));
         if !self.variables.iter().any(|(name, _)| name == "PULUMI_BACKEND_URL") {

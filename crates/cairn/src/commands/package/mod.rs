@@ -49,12 +49,13 @@ pub(crate) async fn run(context: &Context, command: PackageCommand) -> Result {
 
 /// Ends the providers that `work` starts.
 pub(crate) async fn with_plugins<T>(
+    environment: &cairn_stack::Environment,
     context: &Context,
     project: Option<Arc<Project>>,
     work: impl AsyncFnOnce(&Plugins) -> std::result::Result<T, Diagnostic>,
 ) -> Result<T> {
     let logger = display::aside(context.global.verbose > 0);
-    let plugins = Plugins::new(&context.environment, project, logger, None)?;
+    let plugins = Plugins::new(environment, project, logger, None)?;
     let outcome = work(&plugins).await;
     plugins.stop().await;
     Ok(outcome?)
@@ -64,11 +65,10 @@ async fn schema(context: &Context, source: &str, parameters: &[String]) -> Resul
     let folder = &context.environment.current_folder;
     let (project, source) =
         (Project::find(folder)?.map(Arc::new), Source::parse(source, parameters, folder)?);
-    with_plugins(context, project, async |plugins| {
-        plugins.leave_pins_alone();
-        plugins.schema_from(&source).await
-    })
-    .await
+    let environment =
+        cairn_stack::Environment { leaves_pins_alone: true, ..context.environment.clone() };
+    with_plugins(&environment, context, project, async |plugins| plugins.schema_from(&source).await)
+        .await
 }
 
 fn chosen(schema: &str, source: &PackageSource, types_too: bool) -> Result<Package> {
@@ -107,21 +107,44 @@ fn generate(package: &Package, wanted: &[SdkLanguage], out: &Path, models: bool)
     Ok(())
 }
 
+pub(super) fn no_project() -> Diagnostic {
+    Diagnostic::error("there is no Pulumi.yaml here or above")
+        .help("run this in a project's folder")
+}
+
+/// For projects that do not commit `sdks/`.
+pub(super) async fn generate_missing(context: &Context, project: &Arc<Project>) -> Result {
+    let Some(language) = Language::of_runtime(&project.runtime.name) else { return Ok(()) };
+    for declared in
+        project.packages.iter().filter(|it| !project.folder().join("sdks").join(&it.name).exists())
+    {
+        let read = async |plugins: &Plugins| plugins.package_schema(&declared.name, "", None).await;
+        let package = Package::parse(
+            &with_plugins(&context.environment, context, Some(project.clone()), read).await?,
+        )?;
+        terminal::tell(&link::add(
+            project.folder(),
+            &project.program_folder(),
+            language,
+            &package,
+        )?);
+    }
+    Ok(())
+}
+
 async fn add(context: &Context, given: &PackageSource) -> Result {
     let (folder, parameters) = (&context.environment.current_folder, given.parameters());
-    let project = Project::find(folder)?.map(Arc::new).ok_or_else(|| {
-        Diagnostic::error("there is no Pulumi.yaml here or above")
-            .help("run this in a project's folder")
-    })?;
+    let project = Project::find(folder)?.map(Arc::new).ok_or_else(no_project)?;
     let source = Source::parse(&given.source, &parameters, folder)?;
     let language = Language::of_runtime(&project.runtime.name);
-    let package = with_plugins(context, Some(project.clone()), async |plugins| {
-        let mut package = Package::parse(&plugins.schema_from(&source).await?)?;
-        package.keep_only(&given.only, false)?;
-        plugins.declare_package(&project, &source, &package.name, &package.version)?;
-        Ok(package)
-    })
-    .await?;
+    let package =
+        with_plugins(&context.environment, context, Some(project.clone()), async |plugins| {
+            let mut package = Package::parse(&plugins.schema_from(&source).await?)?;
+            package.keep_only(&given.only, false)?;
+            plugins.declare_package(&project, &source, &package.name, &package.version)?;
+            Ok(package)
+        })
+        .await?;
     terminal::data(format!("Added the package {} {}", package.name, package.version).trim_end())?;
     match language {
         Some(language) => {
