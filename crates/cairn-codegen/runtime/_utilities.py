@@ -24,7 +24,7 @@ _B = TypeVar("_B")
 _R = TypeVar("_R", bound=pulumi.Resource)
 
 if typing.TYPE_CHECKING:
-    from typing_extensions import NotRequired as NotRequired  # noqa: UP035 - new in 3.11
+    from typing_extensions import NotRequired, Self  # noqa: UP035 - new in 3.11
 
     Either: typing.TypeAlias = _A | _B
 else:
@@ -39,7 +39,10 @@ else:
 
 _PROVIDER = "pulumi:providers:"
 _FACTS = json.loads(Path(__file__).with_name("facts.json").read_bytes())
-_PLUGIN = {"version": _FACTS["version"] or None, "plugin_download_url": _FACTS["downloadUrl"] or None}
+_PLUGIN = {
+    "version": _FACTS["version"] or None,
+    "plugin_download_url": _FACTS["downloadUrl"] or None,
+}
 
 
 @dataclasses.dataclass
@@ -79,7 +82,7 @@ class Args:
 
 
 class Result:
-    def __await__(self: _A) -> abc.Generator[None, None, _A]:
+    def __await__(self) -> abc.Generator[None, None, Self]:
         """Pulumi's SDKs let a program await a result that it already has."""
         yield from ()
         return self
@@ -171,12 +174,18 @@ class Kind:
         else:
             given = kwargs.pop("args") if isinstance(kwargs.get("args"), Args) else None
         opts = (args[0] if args else kwargs.pop("opts", None)) or pulumi.ResourceOptions()
-        if len(args) > 1 or (given is not None and kwargs) or not isinstance(opts, pulumi.ResourceOptions):
+        if (
+            len(args) > 1
+            or (given is not None and kwargs)
+            or not isinstance(opts, pulumi.ResourceOptions)
+        ):
             raise TypeError("give a name, then inputs by keyword or as one object, and `opts`")
         if self.deprecation:
             pulumi.log.warn(f"{self.token} is deprecated: {self.deprecation}")
         if given is None:
-            given = self.inputs.__new__(self.inputs) if opts.urn or opts.id else self.inputs(**kwargs)
+            given = (
+                self.inputs.__new__(self.inputs) if opts.urn or opts.id else self.inputs(**kwargs)
+            )
         own = pulumi.ResourceOptions(
             additional_secret_outputs=self.secret_outputs,
             replace_on_changes=self.replace_on_changes,
@@ -185,9 +194,13 @@ class Kind:
         )
         opts, props = pulumi.ResourceOptions.merge(own, opts), self._props(resource, given)
         if isinstance(resource, pulumi.ProviderResource):
-            pulumi.ProviderResource.__init__(resource, _FACTS["name"], name, props, opts, **_package())
+            pulumi.ProviderResource.__init__(
+                resource, _FACTS["name"], name, props, opts, **_package()
+            )
         elif isinstance(resource, pulumi.ComponentResource):
-            pulumi.ComponentResource.__init__(resource, self.token, name, props, opts, True, **_package())
+            pulumi.ComponentResource.__init__(
+                resource, self.token, name, props, opts, True, **_package()
+            )
         else:
             pulumi.CustomResource.__init__(resource, self.token, name, props, opts, **_package())
 

@@ -179,7 +179,7 @@ exports.setting = (/** @type {string} */ name, /** @type {Rule} */ rule) => {
 exports.register = () => {
   const classes = new Map(facts.resources.map(([token, ...place]) => [token, place]));
   const construct = (/** @type {string} */ name, /** @type {string} */ type, /** @type {string} */ urn) => {
-    const [file, className] = classes.get(type) ?? [];
+    const [file, className = ""] = classes.get(type) ?? [];
     if (!file) {
       throw new Error(`this SDK has no resource type ${type}`);
     }

@@ -18,7 +18,7 @@ pub(crate) enum Program<'a> {
     Rust(Rust),
     Go(Go),
     Sdk(&'a Launcher),
-    Plugin(LanguagePlugin),
+    Plugin(Box<LanguagePlugin>),
     /// An Automation API program that runs in its caller's process.
     Inline(LanguageHost),
 }
@@ -89,7 +89,9 @@ impl<'a> Program<'a> {
                 Go::new(&project.runtime, &project.program_folder(), machine).map(Self::Go)
             }
             (_, "nodejs" | "python") => host.plugins.launcher(project).await.map(Self::Sdk),
-            _ => LanguagePlugin::start(&host.plugins, project).await.map(Self::Plugin),
+            _ => {
+                LanguagePlugin::start(&host.plugins, project).await.map(Box::new).map(Self::Plugin)
+            }
         }
     }
 

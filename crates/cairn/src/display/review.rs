@@ -123,7 +123,7 @@ fn likeness(state: &ResourceState) -> BTreeMap<&str, Value> {
     let generated =
         |value: &Value| value.as_str().is_some_and(|text| text.starts_with(state.urn.name()));
     let own = state.inputs.iter().filter(|(key, value)| {
-        !key.starts_with("__") && !(key.to_lowercase().ends_with("name") && generated(value))
+        !(key.starts_with("__") || (key.to_lowercase().ends_with("name") && generated(value)))
     });
     let mut own: BTreeMap<_, _> =
         own.map(|(key, value)| (key.as_str(), value.without_secrets())).collect();

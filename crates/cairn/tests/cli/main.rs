@@ -26,5 +26,6 @@ mod sandbox;
 mod serving;
 mod stacks;
 mod stores;
+mod switching;
 mod terraform;
 mod yaml;

@@ -29,7 +29,7 @@ fn changes(report: &Value) -> Vec<String> {
 #[test]
 fn two_releases_of_the_random_provider() {
     let mut sandbox = with_mirror(Sandbox::yaml(""));
-    let mirrors = std::env::join_paths([tool("conda/plugins"), tool("older/plugins")]).unwrap();
+    let mirrors = std::env::join_paths([tool("conda/plugins"), tool("extra/plugins")]).unwrap();
     sandbox.set_variable("CAIRN_TF_MIRROR", mirrors.to_str());
     let forward =
         changes(&sandbox.cairn("package diff random@3.6.3 random@3.9.0 --json").ok().json());

@@ -1,0 +1,33 @@
+// A program on Pulumi's Go SDK.
+package main
+
+import (
+	"errors"
+	"os"
+
+	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
+	"github.com/pulumi/pulumi/sdk/v3/go/pulumi/config"
+)
+
+type thing struct {
+	pulumi.CustomResourceState
+	Address pulumi.StringOutput `pulumi:"address"`
+}
+
+func main() {
+	pulumi.Run(func(ctx *pulumi.Context) error {
+		switch config.Get(ctx, "ending") {
+		case "exit":
+			os.Exit(0)
+		case "error":
+			return errors.New("boom")
+		}
+		var made thing
+		inputs := pulumi.Map{"key": pulumi.String(config.Get(ctx, "key")), "token": config.RequireSecret(ctx, "token")}
+		if err := ctx.RegisterResource("test:index/thing:Thing", "a", inputs, &made); err != nil {
+			return err
+		}
+		ctx.Export("address", made.Address)
+		return nil
+	})
+}
