@@ -7,12 +7,14 @@ use percent_encoding::percent_decode_str;
 
 use crate::Result;
 
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub(crate) struct Address {
     /// Free of credentials. A repository on this machine is an absolute path.
     pub url: String,
     pub username: String,
     pub password: String,
+    pub ssh_key: String,
+    pub known_hosts: String,
 }
 
 impl Address {
@@ -57,7 +59,7 @@ impl Address {
     }
 
     fn anonymous(url: String) -> Self {
-        Self { url, username: String::new(), password: String::new() }
+        Self { url, ..Self::default() }
     }
 
     fn parse(text: &str) -> Result<Self> {
@@ -81,7 +83,12 @@ impl Address {
             Some(user) if scheme == "ssh" && !user.is_empty() => {
                 Self::anonymous(format!("ssh://{user}@{host}{path}"))
             }
-            _ => Self { url: format!("{scheme}://{host}{path}"), username, password },
+            _ => Self {
+                url: format!("{scheme}://{host}{path}"),
+                username,
+                password,
+                ..Self::default()
+            },
         })
     }
 

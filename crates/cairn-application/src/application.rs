@@ -32,6 +32,8 @@ pub struct Application {
     pub ignore: Ignore,
     pub history_limit: usize,
     pub deletion_approved: bool,
+    /// The one in the destination namespace to act as. It may be empty.
+    pub service_account: String,
     pub(crate) project: String,
     pub(crate) content: Content,
     pub(crate) warnings: Vec<Diagnostic>,
@@ -75,6 +77,22 @@ impl Default for Retry {
     }
 }
 
+impl Destination {
+    pub fn is_in_cluster(&self) -> bool {
+        self.server.trim_end_matches('/') == "https://kubernetes.default.svc"
+            || self.name == "in-cluster"
+    }
+}
+
+impl Retry {
+    /// How long to wait once this many retries have failed too. Nothing if there is to be no other.
+    pub fn pause(&self, retries: i64) -> Option<Duration> {
+        let growth = self.factor.saturating_pow(u32::try_from(retries).unwrap_or(u32::MAX));
+        let pause = self.duration.saturating_mul(growth).min(self.max_duration);
+        (self.limit < 0 || retries < self.limit).then_some(pause)
+    }
+}
+
 impl Application {
     /// A folder of manifests, a Kustomize folder, a Helm chart, a file that holds exactly one
     /// Application, or any other file of manifests.
@@ -97,7 +115,10 @@ impl Application {
         match &manifests[..] {
             [] => Err(Diagnostic::error(format!("{} holds no manifest", source.display()))
                 .help("check that it is the file you mean")),
-            [only] if only.group() == "argoproj.io" && only.kind() == "Application" => {
+            [only]
+                if matches!(only.group(), "argoproj.io" | "cairn.dev")
+                    && only.kind() == "Application" =>
+            {
                 Self::from_manifest(only.clone(), Some(folder))
             }
             _ => Ok(Self::local(folder, Content::File(path.clone(), manifests))),
@@ -116,33 +137,38 @@ impl Application {
             ignore: Ignore::default(),
             history_limit: HISTORY_LIMIT,
             deletion_approved: false,
+            service_account: String::new(),
             project: "default".into(),
             content,
             warnings: Vec::new(),
         }
     }
 
-    /// Reads an Application object. Paths of repositories start from `folder`; without one, as for
-    /// an object from a cluster, repositories on this machine are refused.
+    /// Reads an Application object. Paths of repositories start from `folder`; without one,
+    /// repositories on this machine are refused.
     pub fn from_manifest(manifest: Manifest, folder: Option<&Path>) -> Result<Self> {
         let deletion_approved = manifest
             .annotation("argocd.argoproj.io/deletion-approved")
             .is_some_and(|time| !time.is_empty() && time != "false");
         let root = Field::root(manifest).allow("apiVersion kind metadata spec status operation")?;
-        if root.get("apiVersion").text()? != "argoproj.io/v1alpha1" {
+        if !matches!(
+            &*root.get("apiVersion").text()?,
+            "argoproj.io/v1alpha1" | "cairn.dev/v1alpha1"
+        ) {
             return Err(root
                 .get("apiVersion")
                 .error("is unknown")
-                .help("use argoproj.io/v1alpha1"));
+                .help("use argoproj.io/v1alpha1 or cairn.dev/v1alpha1"));
         }
         let spec = root.get("spec").allow(
             "source sources sourceHydrator destination project syncPolicy ignoreDifferences info \
-             revisionHistoryLimit",
+             revisionHistoryLimit dependsOn serviceAccountName",
         )?;
         let policy =
             spec.get("syncPolicy").allow("automated syncOptions retry managedNamespaceMetadata")?;
         let options = policy.get("syncOptions").items()?;
         let option = |option: &Field| Ok((option.required_text()?, option.location()));
+        spec.get("dependsOn").items()?.into_iter().try_for_each(check_dependency)?;
         let mut warnings = Vec::new();
         Ok(Self {
             name: root.get("metadata").get("name").required_text()?,
@@ -155,11 +181,35 @@ impl Application {
             ignore: Ignore::read(&spec.get("ignoreDifferences"))?,
             history_limit: spec.get("revisionHistoryLimit").number(HISTORY_LIMIT)?,
             deletion_approved,
+            service_account: spec.get("serviceAccountName").text()?,
             project: spec.get("project").text()?,
             content: Content::Sources(source::read_all(&spec, folder, &mut warnings)?),
             warnings,
         })
     }
+
+    /// The user to act as in this destination namespace.
+    pub fn impersonated(&self, namespace: &str) -> Option<String> {
+        let account = Some(&self.service_account).filter(|name| !name.is_empty())?;
+        Some(format!("system:serviceaccount:{namespace}:{account}"))
+    }
+
+    pub(crate) fn sources(&self) -> &[Source] {
+        match &self.content {
+            Content::Sources(sources) => sources,
+            _ => &[],
+        }
+    }
+
+    /// Each source's URL, and whether it was written with credentials, which it no longer has.
+    pub fn repositories(&self) -> impl Iterator<Item = (&str, bool)> {
+        self.sources().iter().map(|source| (&*source.address.url, source.address.has_login()))
+    }
+}
+
+fn check_dependency(field: Field) -> Result<()> {
+    let name = if field.value.is_object() { field.allow("name")?.get("name") } else { field };
+    name.required_text().map(drop)
 }
 
 fn destination(field: Field) -> Result<Destination> {

@@ -1,6 +1,7 @@
 //! Unpacks a chart from a Helm repository or an OCI registry, whose files settings may name.
 
 use std::path::Path;
+use std::sync::Arc;
 
 use cairn_document::Document;
 use cairn_manifests::Tools;
@@ -15,7 +16,7 @@ use crate::{Result, file_error};
 
 const HELP: &str = "check the chart's name and version, the repository and its credentials";
 
-pub(crate) async fn pull(source: &Source, tools: &Tools) -> Result<Checkout> {
+pub(crate) async fn pull(source: &Source, tools: &Tools) -> Result<Arc<Checkout>> {
     let (folder, scratch) = tree::scratch(tools)?;
     let unpacked = scratch.join("chart");
     let job = Pull { source, tools, scratch: &scratch, unpacked: &unpacked };
@@ -34,7 +35,7 @@ pub(crate) async fn pull(source: &Source, tools: &Tools) -> Result<Checkout> {
     let chart = Document::read(&root.join("Chart.yaml"))?;
     let version = chart.root().get("version").map(|node| node.text("the chart's version"));
     let revision = version.transpose()?.unwrap_or(&source.revision).to_owned();
-    Ok(Checkout { root, revision, _folder: folder })
+    Ok(Checkout::new(root, revision, folder))
 }
 
 struct Pull<'a> {

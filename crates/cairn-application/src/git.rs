@@ -5,6 +5,7 @@ mod revision;
 
 use std::collections::HashMap;
 use std::path::Path;
+use std::sync::Arc;
 
 use cairn_manifests::Tools;
 use cairn_model::Diagnostic;
@@ -42,15 +43,22 @@ fn command(tools: &Tools) -> Result<Command> {
     Ok(git)
 }
 
-/// The files of a source's revision, with those of its submodules.
-pub(crate) async fn check_out(source: &Source, site: &Site) -> Result<Checkout> {
-    let (folder, scratch) = tree::scratch(&site.tools)?;
-    let root = scratch.join("repository");
+/// The files of a source's revision, with those of its submodules: `last`, if that is the same commit.
+pub(crate) async fn check_out(
+    source: &Source,
+    site: &Site,
+    last: Option<Arc<Checkout>>,
+) -> Result<Arc<Checkout>> {
     let at_url = |error| source.field.get("repoURL").blame(error);
     let mirror = Mirror::open(&source.address, site).await.map_err(at_url)?;
     let commit = revision::fetch(&mirror, &source.revision, &source.tag_prefix).await;
     let commit = commit.map_err(|error| source.field.get("targetRevision").blame(error))?;
 
+    if let Some(last) = last.filter(|last| last.revision == commit) {
+        return Ok(last);
+    }
+    let (folder, scratch) = tree::scratch(&site.tools)?;
+    let root = scratch.join("repository");
     // One mirror is locked at a time, so two runs cannot wait for each other.
     let mut next = Some((mirror, commit.clone(), root.clone(), 0));
     let mut waiting = Vec::new();
@@ -79,7 +87,7 @@ pub(crate) async fn check_out(source: &Source, site: &Site) -> Result<Checkout> 
         }
     }
     tree::check_links(&root).map_err(at_url)?;
-    Ok(Checkout { root, revision: commit, _folder: folder })
+    Ok(Checkout::new(root, commit, folder))
 }
 
 /// The path, URL and commit of each.

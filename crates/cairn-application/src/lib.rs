@@ -3,9 +3,11 @@
 mod address;
 mod application;
 mod charts;
+mod checkouts;
 mod duration;
 mod field;
 mod git;
+mod guard;
 mod ignore;
 mod program;
 mod range;
@@ -14,7 +16,9 @@ mod source;
 mod tree;
 
 pub use application::{Application, Automated, Destination, Retry};
+pub use checkouts::{Checkouts, Fetched};
 pub use duration::parse_duration;
+pub use guard::{Guard, Login};
 pub use ignore::Ignore;
 pub use render::{Origin, Rendered, Site};
 

@@ -1,6 +1,7 @@
 //! From an application's sources to its manifests.
 
 mod build;
+mod confinement;
 pub(crate) mod helm;
 pub(crate) mod kustomize;
 
@@ -18,7 +19,7 @@ use crate::application::Content;
 use crate::field::Field;
 use crate::source::Source;
 use crate::tree::{self, Checkout};
-use crate::{Application, Result, charts, git};
+use crate::{Application, Checkouts, Fetched, Guard, Result, git};
 
 /// What an application is rendered for, and with.
 #[derive(Clone)]
@@ -32,9 +33,11 @@ pub struct Site {
     /// The text of a kubeconfig, for charts' `lookup` and capabilities.
     pub kubeconfig: Option<String>,
     pub is_upgrade: bool,
+    pub guard: Option<Guard>,
 }
 
-/// Its checkouts are removed when it is dropped.
+/// Its checkouts are removed once nothing else needs them.
+#[derive(Clone)]
 pub struct Rendered {
     /// Each with its index in `origins`. An object that one source declares twice is here twice.
     pub manifests: Vec<(Manifest, usize)>,
@@ -59,11 +62,16 @@ pub struct Origin {
 
 impl Application {
     pub async fn render(&self, site: &Site) -> Result<Rendered> {
+        let fetched = Checkouts::new(std::time::Duration::MAX).fetch(self, site).await?;
+        self.render_from(fetched, site).await
+    }
+
+    pub async fn render_from(&self, fetched: Fetched, site: &Site) -> Result<Rendered> {
         let mut rendered = Rendered {
             manifests: Vec::new(),
             origins: Vec::new(),
             warnings: self.warnings.clone(),
-            checkouts: Vec::new(),
+            checkouts: fetched.checkouts,
         };
         match &self.content {
             Content::Folder(folder) => {
@@ -83,7 +91,6 @@ impl Application {
                 rendered.add(origin, manifests.clone());
             }
             Content::Sources(sources) => {
-                rendered.checkouts = fetch(sources, site).await?;
                 self.render_sources(sources, site, &mut rendered).await?;
                 rendered.drop_overridden(&site.namespace);
             }
@@ -111,8 +118,12 @@ impl Application {
             };
             let mut manifests = Vec::new();
             if source.has_manifests() {
+                let may_fetch = confinement::check_chart(site, &checkout.root, &origin.folder);
+                let _turn =
+                    if may_fetch == Ok(true) { Some(checkout.writing.lock().await) } else { None };
                 let mut build =
                     Build::new(site, &self.project, &origin, Some(source), references.clone());
+                build.dependency_refusal = may_fetch.err();
                 manifests = build.run(&source.field).await.map_err(|mut error| {
                     // The checkout is gone by the time this is read.
                     error.message =
@@ -125,26 +136,6 @@ impl Application {
         }
         Ok(())
     }
-}
-
-/// A checkout for each source. Those that name one revision of one repository see one commit.
-async fn fetch(sources: &[Source], site: &Site) -> Result<Vec<Arc<Checkout>>> {
-    let mut fetched = HashMap::new();
-    let mut checkouts = Vec::new();
-    for source in sources {
-        let key = (&source.address.url, &source.chart, &source.revision, &source.tag_prefix);
-        let checkout = match fetched.get(&key) {
-            Some(checkout) => Arc::clone(checkout),
-            None if source.is_chart => {
-                let pulled = charts::pull(source, &site.tools).await;
-                Arc::new(pulled.map_err(|error| source.field.blame(error))?)
-            }
-            None => Arc::new(git::check_out(source, site).await?),
-        };
-        fetched.insert(key, Arc::clone(&checkout));
-        checkouts.push(checkout);
-    }
-    Ok(checkouts)
 }
 
 fn folder_of(source: &Source, Checkout { root, revision, .. }: &Checkout) -> Result<PathBuf> {

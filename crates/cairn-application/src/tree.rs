@@ -2,6 +2,7 @@
 
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Component, Path, PathBuf};
+use std::sync::Arc;
 
 use cairn_manifests::Tools;
 use cairn_model::Diagnostic;
@@ -15,7 +16,15 @@ pub(crate) struct Checkout {
     /// Without links in it.
     pub root: PathBuf,
     pub revision: String,
-    pub _folder: TempDir,
+    /// Held while Helm may add a chart's dependencies.
+    pub writing: tokio::sync::Mutex<()>,
+    _folder: TempDir,
+}
+
+impl Checkout {
+    pub(crate) fn new(root: PathBuf, revision: String, folder: TempDir) -> Arc<Self> {
+        Arc::new(Self { root, revision, writing: Default::default(), _folder: folder })
+    }
 }
 
 /// A private folder, and its path without links.

@@ -107,6 +107,22 @@ impl Client {
         })))
     }
 
+    /// Shares only the connections, so its discovery is fresh and its watches end with it.
+    /// With a `user`, every request impersonates them.
+    pub fn fork(&self, user: Option<String>) -> Self {
+        Self(Arc::new(Shared {
+            transport: self.0.transport.fork(user),
+            namespace: self.0.namespace.clone(),
+            discovery: Discovery::default(),
+            watches: Watches::default(),
+        }))
+    }
+
+    /// For kube's runtime. It impersonates nobody.
+    pub fn kube(&self) -> kube::Client {
+        self.0.transport.client.clone()
+    }
+
     pub fn server(&self) -> &str {
         &self.0.transport.server
     }

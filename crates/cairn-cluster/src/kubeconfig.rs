@@ -70,6 +70,9 @@ impl Kubeconfig {
             .map_err(|error| unusable("the kubeconfig", error))
     }
 
+    /// Where a pod has its service account.
+    pub const ACCOUNT_FOLDER: &str = "/var/run/secrets/kubernetes.io/serviceaccount";
+
     /// What a pod uses: `folder` holds its service account's `token`, `ca.crt` and `namespace`.
     pub fn of_service_account(host: &str, port: &str, folder: &Path) -> Result<Self, Error> {
         let namespace = fs_err::read_to_string(folder.join("namespace"))

@@ -76,7 +76,8 @@ pub(crate) struct Answer {
 
 #[derive(Clone)]
 pub(crate) struct Transport {
-    client: kube::Client,
+    pub(crate) client: kube::Client,
+    impersonated: Option<String>,
     pub(crate) server: Arc<str>,
     limits: Limits,
     slots: Arc<Semaphore>,
@@ -102,11 +103,16 @@ impl Transport {
             })?;
         Ok(Self {
             client,
+            impersonated: None,
             server: target.server().into(),
             limits,
             slots: Arc::new(Semaphore::new(IN_FLIGHT)),
             caught_up: Arc::new(Mutex::new(Instant::now())),
         })
+    }
+
+    pub(crate) fn fork(&self, impersonated: Option<String>) -> Self {
+        Self { impersonated, slots: Arc::new(Semaphore::new(IN_FLIGHT)), ..self.clone() }
     }
 
     pub(crate) async fn send(&self, request: &Request) -> Result<Answer, Error> {
@@ -168,7 +174,11 @@ impl Transport {
 
     /// A successful answer, with its body still to be read.
     pub(crate) async fn open(&self, request: &Request) -> Result<Response<Body>, Error> {
-        let outgoing = http::Request::builder()
+        let users = self.impersonated.iter();
+        let outgoing = users
+            .fold(http::Request::builder(), |outgoing, user| {
+                outgoing.header("Impersonate-User", user)
+            })
             .method(request.method.clone())
             .uri(&request.path)
             .header(header::ACCEPT, "application/json")

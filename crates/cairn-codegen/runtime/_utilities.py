@@ -24,7 +24,8 @@ _B = TypeVar("_B")
 _R = TypeVar("_R", bound=pulumi.Resource)
 
 if typing.TYPE_CHECKING:
-    from typing_extensions import NotRequired, Self  # noqa: UP035 - new in 3.11
+    from typing_extensions import NotRequired as NotRequired  # noqa: PLC0414, UP035 - for the SDK
+    from typing_extensions import Self  # noqa: UP035 - new in 3.11
 
     Either: typing.TypeAlias = _A | _B
 else:
@@ -82,10 +83,22 @@ class Args:
 
 
 class Result:
-    def __await__(self) -> abc.Generator[None, None, Self]:
-        """Pulumi's SDKs let a program await a result that it already has."""
+    if typing.TYPE_CHECKING:
+
+        def __await__(self) -> abc.Generator[None, None, Self]: ...
+
+
+@functools.cache
+def _awaitable(cls: type) -> type:
+    """Pulumi's SDKs let a program await a result. The core SDK awaits until nothing is left to."""
+
+    def wait(self: object) -> abc.Generator[None, None, object]:
         yield from ()
-        return self
+        plain: object = object.__new__(cls)
+        vars(plain).update(vars(self))
+        return plain
+
+    return type(cls.__name__, (cls,), {"__await__": wait})
 
 
 @functools.cache
@@ -263,7 +276,10 @@ class Function:
         return result if self.result else next(iter(result.values()), None)
 
     def invoke(self, given: abc.Mapping[str, Any]) -> Any:
-        return self._value(self._call(pulumi.runtime.invoke, given).value)
+        result = self._value(self._call(pulumi.runtime.invoke, given).value)
+        if isinstance(result, Result):
+            result.__class__ = _awaitable(typing.cast(type, type(result)))
+        return result
 
     def invoke_output(self, given: abc.Mapping[str, Any]) -> Any:
         result = self._call(pulumi.runtime.invoke_output, given).apply(self._value)

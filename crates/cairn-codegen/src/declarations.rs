@@ -23,7 +23,7 @@ pub fn declarations(
         Language::Python => python::KEYWORDS,
         Language::Rust => rust::KEYWORDS,
     };
-    let mut scope = Scope::new(&[keywords, "config ctx pulumi"]);
+    let mut scope = Scope::new(&[keywords, "config ctx exports module pulumi require"]);
     let mut imports = BTreeSet::new();
     let mut sdks = BTreeMap::new();
     for package in packages {
@@ -239,7 +239,8 @@ impl<'a> Sdk<'a> {
             }
             (_, Value::Object(members)) => {
                 let inner = if let Type::Map(inner) = kind { inner } else { &Type::Any };
-                let members = members.iter().filter(|(_, it)| **it != Value::Null);
+                let members =
+                    members.iter().filter(|(_, it)| **it != Value::Null || *inner == Type::Any);
                 let members: Vec<_> = members
                     .map(|(key, it)| (text(key), item(inner, it, key, is_simple(inner))))
                     .collect();

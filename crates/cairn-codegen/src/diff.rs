@@ -34,7 +34,11 @@ struct Side<'a> {
     read: bool,
 }
 
+/// The type of each enum's values.
+type Enums<'a> = BTreeMap<&'a str, &'a Type>;
+
 struct Comparison<'a> {
+    enums: &'a Enums<'a>,
     changes: &'a mut BTreeSet<Change>,
     subject: &'static str,
     token: &'a str,
@@ -43,10 +47,16 @@ struct Comparison<'a> {
 /// Breaking changes come first. What a property's input, output and state share counts once.
 pub fn diff(old: &Package, new: &Package) -> Vec<Change> {
     let mut changes = BTreeSet::new();
+    let bases = old.types.iter().chain(&new.types).filter_map(|(token, named)| match &named.body {
+        Body::Enum { base, .. } => Some((token.as_str(), base)),
+        Body::Object { .. } => None,
+    });
+    let enums = &bases.collect();
     let input = |old, new| Side { name: "input", old, new, written: true, read: false };
     let output = |old, new| Side { name: "output", old, new, written: false, read: true };
     for (token, pair) in pairs(&old.resources, &new.resources) {
-        let mut comparison = Comparison { changes: &mut changes, subject: "resource", token };
+        let mut comparison =
+            Comparison { enums, changes: &mut changes, subject: "resource", token };
         let Some((was, is)) = comparison.both(pair) else {
             continue;
         };
@@ -58,15 +68,38 @@ pub fn diff(old: &Package, new: &Package) -> Vec<Change> {
                 format!("from {:?} to {:?}", was.form, is.form).to_lowercase(),
             );
         }
+        if was.scope != is.scope && !was.scope.is_empty() && !is.scope.is_empty() {
+            comparison.note(
+                Class::Breaking,
+                None,
+                "retyped",
+                format!("from {} to {}", was.scope, is.scope),
+            );
+        }
+        for alias in was.earlier_types.iter().filter(|it| !is.earlier_types.contains(it)) {
+            comparison.note(Class::Breaking, None, "alias-removed", alias.clone());
+        }
+        for method in was.methods.iter().filter(|it| !is.methods.contains(it)) {
+            comparison.note(Class::Breaking, Some(method), "removed", "as a method".into());
+        }
         comparison.docs(None, &was.doc, &is.doc);
-        comparison.properties(&[input(&was.inputs, &is.inputs), output(&was.outputs, &is.outputs)]);
+        let is_output = |it: &&Property| was.outputs.iter().any(|output| output.name == it.name);
+        let [old_state, new_state] = [was, is]
+            .map(|it| it.state.iter().filter(|it| !is_output(it)).cloned().collect::<Vec<_>>());
+        let state = Side { name: "", old: &old_state, new: &new_state, written: true, read: false };
+        comparison.properties(&[
+            input(&was.inputs, &is.inputs),
+            output(&was.outputs, &is.outputs),
+            state,
+        ]);
         for (was, is) in by_name(&was.state, &is.state).into_values().filter_map(|(a, b)| a.zip(b))
         {
             comparison.docs(Some(&was.name), &was.doc, &is.doc);
         }
     }
     for (token, pair) in pairs(&old.functions, &new.functions) {
-        let mut comparison = Comparison { changes: &mut changes, subject: "function", token };
+        let mut comparison =
+            Comparison { enums, changes: &mut changes, subject: "function", token };
         let Some((was, is)) = comparison.both(pair) else { continue };
         if was.single != is.single {
             comparison.note(Class::Breaking, None, "retyped", "its result has another type".into());
@@ -78,7 +111,7 @@ pub fn diff(old: &Package, new: &Package) -> Vec<Change> {
     // A type that comes or goes shows as a change of the property that has it.
     for (token, (was, is)) in pairs(&old.types, &new.types) {
         let Some((was, is)) = was.zip(is) else { continue };
-        let mut comparison = Comparison { changes: &mut changes, subject: "type", token };
+        let mut comparison = Comparison { enums, changes: &mut changes, subject: "type", token };
         comparison.docs(None, &was.doc, &is.doc);
         let (written, read) = (written.contains(token), read.contains(token));
         comparison.bodies(&was.body, &is.body, written || !read, read);
@@ -86,7 +119,7 @@ pub fn diff(old: &Package, new: &Package) -> Vec<Change> {
     // Settings are the provider's inputs too, and are told once.
     let provider = format!("{}{}", cairn_model::PROVIDER_TYPE_PREFIX, old.name);
     let mut settings = BTreeSet::new();
-    Comparison { changes: &mut settings, subject: "config", token: &provider }
+    Comparison { enums, changes: &mut settings, subject: "config", token: &provider }
         .properties(&[Side { name: "", ..input(&old.config, &new.config) }]);
     settings.retain(|setting| {
         let is_same = |it: &Change| {
@@ -111,7 +144,8 @@ fn by_name<'a>(old: &'a [Property], new: &'a [Property]) -> Pairs<'a, Property> 
 }
 
 /// Whether every value of `narrow` is one of `wide`.
-fn fits(narrow: &Type, wide: &Type) -> bool {
+fn fits(narrow: &Type, wide: &Type, enums: &Enums<'_>) -> bool {
+    let fits = |narrow, wide| fits(narrow, wide, enums);
     match (narrow, wide) {
         (_, Type::Any) | (Type::Integer, Type::Number) => true,
         (Type::List(narrow), Type::List(wide)) | (Type::Map(narrow), Type::Map(wide)) => {
@@ -119,6 +153,9 @@ fn fits(narrow: &Type, wide: &Type) -> bool {
         }
         (Type::Union(members), _) => members.iter().all(|member| fits(member, wide)),
         (_, Type::Union(members)) => members.iter().any(|member| fits(narrow, member)),
+        (Type::Named(token), _) if narrow != wide => {
+            enums.get(&**token).is_some_and(|base| fits(base, wide))
+        }
         _ => narrow == wide,
     }
 }
@@ -159,6 +196,12 @@ impl Comparison<'_> {
                     [old, new].map(|all| all.iter().map(|it| (it.value.to_string(), it)).collect());
                 for (value, pair) in pairs(&old, &new) {
                     match pair {
+                        (Some(was), Some(is)) if was.name != is.name => self.note(
+                            Class::Breaking,
+                            None,
+                            "value-removed",
+                            format!("{} is now {}", was.name, is.name),
+                        ),
                         (Some(was), Some(is)) => self.docs(None, &was.doc, &is.doc),
                         (Some(_), None) => {
                             self.note(Class::Breaking, None, "value-removed", value.into())
@@ -180,7 +223,7 @@ impl Comparison<'_> {
                 if let (Some(was), Some(is)) = pair {
                     self.docs(Some(name), &was.doc, &is.doc);
                 }
-                for (class, kind, detail) in compare(side, pair) {
+                for (class, kind, detail) in compare(side, pair, self.enums) {
                     let entry = found.entry((name, kind, detail)).or_insert((class, Vec::new()));
                     entry.0 = entry.0.min(class);
                     entry.1.push(side.name);
@@ -204,19 +247,26 @@ impl Comparison<'_> {
 fn compare(
     side: &Side<'_>,
     pair: (Option<&Property>, Option<&Property>),
+    enums: &Enums<'_>,
 ) -> Vec<(Class, &'static str, String)> {
     use Class::{Additive, Breaking};
+    let replaces = |it: &Property| it.sdk_replaces || it.provider_replaces;
     let (was, is) = match pair {
         (Some(was), Some(is)) => (was, is),
         (Some(_), None) => return vec![(Breaking, "removed", String::new())],
         (None, Some(is)) if side.written && is.required => {
             return vec![(Breaking, "newly-required", String::new())];
         }
+        // An SDK sends the default, which the deployed resources lack.
+        (None, Some(is)) if side.written && is.default.is_some() && replaces(is) => {
+            return vec![(Breaking, "forces-replacement", "by its default".into())];
+        }
         (None, _) => return vec![(Additive, "added", String::new())],
     };
-    let replaces = |it: &Property| it.sdk_replaces || it.provider_replaces;
-    let given =
-        |it: &'_ Property| (it.constant.clone(), it.default.clone(), it.environment.clone());
+
+    let given = |it: &'_ Property| {
+        (it.constant.clone(), it.default.clone(), it.server_default.clone(), it.environment.clone())
+    };
     let flags = [
         (side.written && !was.required && is.required, Breaking, "newly-required"),
         (side.written && was.required && !is.required, Additive, "no-longer-required"),
@@ -224,6 +274,7 @@ fn compare(
         (side.read && !was.always_present && is.always_present, Additive, "always-present"),
         (!replaces(was) && replaces(is), Breaking, "forces-replacement"),
         (replaces(was) && !replaces(is), Additive, "no-longer-forces-replacement"),
+        (side.written && !was.plain && is.plain, Breaking, "newly-plain"),
         (!was.secret && is.secret, Additive, "newly-secret"),
         (was.secret && !is.secret, Breaking, "no-longer-secret"),
         (side.written && !was.required && given(was) != given(is), Breaking, "default-changed"),
@@ -233,7 +284,8 @@ fn compare(
         .filter(|it| it.0)
         .map(|(_, class, kind)| (class, kind, String::new()))
         .collect();
-    if was.kind != is.kind {
+    let fits = |narrow, wide| fits(narrow, wide, enums);
+    if !fits(&was.kind, &is.kind) || !fits(&is.kind, &was.kind) {
         let is_safe = (!side.written || fits(&was.kind, &is.kind))
             && (!side.read || fits(&is.kind, &was.kind));
         found.push((

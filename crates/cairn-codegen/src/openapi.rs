@@ -59,6 +59,9 @@ impl Definitions {
         let kind = spec["names"]["kind"].as_str().ok_or_else(|| lacks("spec.names.kind"))?;
         for version in spec["versions"].as_array().ok_or_else(|| lacks("spec.versions"))? {
             let name = version["name"].as_str().ok_or_else(|| lacks("spec.versions[].name"))?;
+            if version["served"] == false {
+                continue;
+            }
             let mut schema = version["schema"]["openAPIV3Schema"].clone();
             if !schema.is_object() {
                 return Err(lacks("spec.versions[].schema.openAPIV3Schema"));
@@ -67,6 +70,7 @@ impl Definitions {
                 schema["properties"] = json!({});
             }
             schema["type"] = "object".into();
+            schema["scope"] = spec["scope"].clone();
             schema["properties"]["metadata"] = json!({"$ref": format!("#/definitions/{META}")});
             schema[IDENTITY] = json!([{"group": group, "version": name, "kind": kind}]);
             if version["deprecated"] == true {
@@ -134,6 +138,10 @@ struct Converter<'a> {
     reserved: BTreeSet<String>,
 }
 
+fn is_custom(token: &str) -> bool {
+    !token.contains(".k8s.io/") && token.split(':').nth(1).is_some_and(|it| it.contains('.'))
+}
+
 /// The API version and the kind. Types that every group shares have many, and so none.
 fn identity(definition: &Json) -> Option<(String, &str)> {
     let [only] = items(&definition[IDENTITY]) else { return None };
@@ -199,6 +207,10 @@ impl<'a> Converter<'a> {
             if member["description"].is_string() {
                 converted["description"] = member["description"].clone();
             }
+            // The server applies it, so an SDK must not. Go's zero values are given as defaults too.
+            if is_custom(token) && !member["default"].is_null() {
+                converted["serverDefault"] = member["default"].clone();
+            }
             properties[key] = converted;
         }
         let embeds = definition["x-kubernetes-embedded-resource"] == true;
@@ -209,11 +221,10 @@ impl<'a> Converter<'a> {
         // The server fills in a default before it checks, and takes null for a nullable field.
         let is_needed = |key: &&Json| {
             let member = &definition["properties"][key.as_str().unwrap_or_default()];
-            let is_custom = !token.contains(".k8s.io/")
-                && token.split(':').nth(1).is_some_and(|it| it.contains('.'));
+
             !member.is_null()
                 && member["nullable"] != true
-                && (!is_custom || member["default"].is_null())
+                && (!is_custom(token) || member["default"].is_null())
         };
         let required: Vec<_> = items(&definition["required"]).iter().filter(is_needed).collect();
         let mut object = json!({"type": "object", "properties": properties, "required": required});
@@ -294,6 +305,7 @@ impl<'a> Converter<'a> {
         let resource = json!({
             "description": object["description"].as_str().unwrap_or_default(),
             "deprecationMessage": object["deprecationMessage"].as_str().unwrap_or_default(),
+            "scope": definition["scope"].as_str().unwrap_or_default(),
             "inputProperties": inputs,
             "requiredInputs": required.clone().collect::<Vec<_>>(),
             "properties": outputs,

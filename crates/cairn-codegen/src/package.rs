@@ -59,6 +59,8 @@ pub(crate) struct Resource {
     pub state: Vec<Property>,
     pub earlier_types: Vec<String>,
     pub methods: Vec<String>,
+    /// Of a CRD: `Namespaced` or `Cluster`.
+    pub scope: String,
 }
 
 #[derive(Debug)]
@@ -115,6 +117,8 @@ pub(crate) struct Property {
     pub provider_replaces: bool,
     pub constant: Option<Json>,
     pub default: Option<Json>,
+    /// One that a Kubernetes API server applies.
+    pub server_default: Option<Json>,
     /// Variables that give a default, and outrank `default`.
     pub environment: Vec<String>,
 }

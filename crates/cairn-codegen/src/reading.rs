@@ -68,6 +68,8 @@ struct Spec {
     plain: Json,
     replace_on_changes: bool,
     will_replace_on_changes: bool,
+    server_default: Option<Json>,
+    scope: String,
     is_component: bool,
     is_overlay: bool,
     is_open: bool,
@@ -230,6 +232,7 @@ impl Schema {
                 provider_replaces: spec.will_replace_on_changes,
                 constant: spec.constant.clone(),
                 default: spec.default.clone(),
+                server_default: spec.server_default.clone(),
                 environment,
             })
         };
@@ -291,6 +294,7 @@ impl Schema {
             state,
             earlier_types: spec.aliases.iter().filter_map(|it| it.type_token.clone()).collect(),
             methods: spec.methods.keys().cloned().collect(),
+            scope: spec.scope.clone(),
         })
     }
 

@@ -6,6 +6,7 @@ use std::sync::{Arc, Mutex};
 
 use cairn_model::{Diagnostic, ResourceState, Urn};
 
+use crate::Reason;
 use crate::failure::{Attempt, Halt};
 use crate::ledger::Held;
 use crate::run::{Mode, Run, lock};
@@ -50,18 +51,28 @@ impl Run {
     pub(crate) fn admit_deletes(&self, doomed: &[Doomed]) -> Attempt {
         let Bounds { plan, draft, .. } = &self.settings.bounds;
         let key = |state: &ResourceState| (state.urn.clone(), state.id.clone());
-        let states = doomed.iter().map(|doomed| &*doomed.held.state);
-        // Neither stands for an object of the stack's.
-        let states = states.filter(|state| !state.external && !state.urn.is_default_provider());
-        draft.iter().for_each(|draft| lock(draft).deletes.extend(states.clone().map(key)));
-        let unplanned = states
-            .filter(|state| plan.as_ref().is_some_and(|plan| !plan.deletes.contains(&key(state))));
-        let refusals: Vec<_> = unplanned
-            .map(|state| {
-                Diagnostic::error("it would be deleted, and the plan does not delete it")
-                    .about(&state.urn)
-            })
-            .collect();
+        let mut refusals = Vec::new();
+        for Doomed { held: Held { state, .. }, reason } in doomed {
+            // Neither stands for an object of the stack's.
+            if state.external || state.urn.is_default_provider() {
+                continue;
+            }
+            let is_replaced = matches!(reason, Reason::Superseded | Reason::DependencyReplaced);
+            if let Some(mut draft) = draft.as_deref().map(lock) {
+                if is_replaced { &mut draft.replaced } else { &mut draft.deletes }
+                    .insert(key(state));
+            }
+            let Some(plan) = plan.as_ref().filter(|plan| !plan.deletes.contains(&key(state)))
+            else {
+                continue;
+            };
+            let departure = match plan.replaced.contains(&key(state)) {
+                true if is_replaced => continue,
+                true => "it would be deleted, and in the plan it is replaced",
+                false => "it would be deleted, and the plan does not delete it",
+            };
+            refusals.push(Diagnostic::error(departure).about(&state.urn));
+        }
         match refusals.into_iter().map(|refusal| self.refuse(refusal.help(PLAN_AGAIN))).last() {
             Some(halt) => Err(halt),
             None => self.count_deletes(doomed.iter().map(|doomed| &doomed.held)),

@@ -121,6 +121,7 @@ pub struct Remarks {
     pub place: Option<Location>,
     pub deletes_first: bool,
     /// For a delete: the program may declare the resource once it knows a value that it waits for.
+    /// For an update: its provider could not be asked, and may demand a replacement.
     pub is_uncertain: bool,
 }
 

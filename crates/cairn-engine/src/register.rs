@@ -113,6 +113,9 @@ impl Run {
                 let place = nearest_place(&places, &forcing.unwrap_or_default());
                 Remarks { place, deletes_first: delete_first, ..Remarks::default() }
             }
+            Action::Update if new.custom && matches!(manager, Manager::Nobody) => {
+                Remarks { is_uncertain: true, ..Remarks::default() }
+            }
             _ => Remarks::default(),
         };
         let planned = self.preview() && plan.action != Action::Same;

@@ -108,6 +108,11 @@ impl Reporter {
         redacted + &text[copied..]
     }
 
+    /// Marks what quotes a known secret, as when a program has read one as plain text.
+    pub fn mark(&self, properties: &mut cairn_model::PropertyMap) {
+        crate::secrecy::mark_quotations(properties, self);
+    }
+
     pub(crate) fn redact_diagnostic(&self, mut diagnostic: Diagnostic) -> Diagnostic {
         diagnostic.message = self.redact(&diagnostic.message);
         if let Some(report) = &mut diagnostic.report {

@@ -12,6 +12,9 @@ pub struct SavedPlan {
     pub(crate) steps: BTreeMap<Urn, Intended>,
     /// Each URN with the object's ID.
     pub(crate) deletes: BTreeSet<(Urn, String)>,
+    /// Likewise, those that go only to make way for another.
+    #[serde(default)]
+    pub(crate) replaced: BTreeSet<(Urn, String)>,
 }
 
 impl SavedPlan {
@@ -75,7 +78,7 @@ pub(crate) struct Intended {
     ignored: Vec<String>,
 }
 
-/// Those that decide which object a step acts on, or what a later delete does to it.
+/// Those that decide which object a step acts on, which inputs count, or what a later delete does to it.
 fn options_of(
     state: &ResourceState,
     old: Option<&ResourceState>,
@@ -91,6 +94,7 @@ fn options_of(
         ("additionalSecretOutputs", json!(BTreeSet::from_iter(&state.additional_secret_outputs))),
         ("aliases", json!(old.map(|old| &old.urn).filter(|urn| **urn != state.urn))),
         ("import", json!(import)),
+        ("ignoreChanges", json!(BTreeSet::from_iter(&state.ignore_changes))),
     ];
     let is_set =
         |value: &serde_json::Value| !value.is_null() && *value != false && *value != json!([]);
@@ -182,8 +186,12 @@ fn difference(planned: &Value, actual: &Value) -> Option<Vec<cairn_model::Segmen
         })
     };
     match (planned, actual) {
+        (Value::Secret(_), _)
+            if !matches!(actual, Value::Secret(_) | Value::Unknown | Value::Null) =>
+        {
+            Some(Vec::new())
+        }
         _ if *planned.exposed() == Value::Unknown || *actual.exposed() == Value::Unknown => None,
-        (Value::Secret(_), _) if !actual.contains_secrets() => Some(Vec::new()),
         (Value::Secret(_), _) | (_, Value::Secret(_)) => {
             difference(&planned.without_secrets(), &actual.without_secrets()).map(|_| Vec::new())
         }

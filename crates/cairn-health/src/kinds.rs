@@ -1,6 +1,7 @@
 //! The kinds that have a check.
 
 mod api_service;
+mod application;
 mod autoscaler;
 mod daemon_set;
 mod deployment;
@@ -32,6 +33,7 @@ pub(crate) fn assess(object: &Value) -> Option<Health> {
         ("argoproj.io", "Workflow") => workflow::assess,
         ("autoscaling", "HorizontalPodAutoscaler") => autoscaler::assess,
         ("batch", "Job") => job::assess,
+        ("cairn.dev", "Application") => application::assess,
         ("extensions" | "networking.k8s.io", "Ingress") => ingress::assess,
         _ => return None,
     };

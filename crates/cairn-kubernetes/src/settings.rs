@@ -10,8 +10,6 @@ use cairn_provider::CheckFailure;
 use crate::values::value_to_json;
 use crate::{Json, Setup};
 
-const SERVICE_ACCOUNT: &str = "/var/run/secrets/kubernetes.io/serviceaccount";
-
 const TEXTS: [&str; 8] = [
     "cluster",
     "clusterIdentifier",
@@ -205,7 +203,7 @@ impl Settings {
             (Some(list), ..) => from_paths(&list),
             (_, Some(list), _) => from_paths(list),
             (.., Some((host, port))) if !usual.exists() => {
-                Kubeconfig::of_service_account(host, port, Path::new(SERVICE_ACCOUNT))
+                Kubeconfig::of_service_account(host, port, Path::new(Kubeconfig::ACCOUNT_FOLDER))
             }
             _ => Kubeconfig::from_paths(&[usual]),
         }

@@ -9,7 +9,7 @@ use std::path::Path;
 use cairn_model::Diagnostic;
 
 pub use cluster::Capabilities;
-pub use fetching::{Dependencies, Repository};
+pub use fetching::{Dependencies, Repository, lacks_dependencies};
 pub use values::{Parameter, Values};
 
 use crate::tools::{Program, Scratch};

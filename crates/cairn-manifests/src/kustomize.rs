@@ -19,6 +19,8 @@ pub struct Kustomize {
     pub unrestricted: bool,
     pub enable_helm: bool,
     pub enable_plugins: bool,
+    /// Lets it fetch neither a repository nor a URL.
+    pub is_offline: bool,
     /// For the charts that `enable_helm` renders.
     pub kube_version: String,
     pub api_versions: Vec<String>,
@@ -41,7 +43,7 @@ pub fn is_kustomization(folder: &Path) -> bool {
     kustomization_in(folder).is_some()
 }
 
-fn kustomization_in(folder: &Path) -> Option<PathBuf> {
+pub fn kustomization_in(folder: &Path) -> Option<PathBuf> {
     let names = ["kustomization.yaml", "kustomization.yml", "Kustomization"];
     names.into_iter().map(|name| folder.join(name)).find(|path| path.is_file())
 }
@@ -61,6 +63,12 @@ impl Kustomize {
             PathBuf::from(&self.directory)
         };
         program.command.arg("build");
+        if self.is_offline {
+            // It has no such flag, but honours a proxy, here one that is not there.
+            let proxies = ["HTTP_PROXY", "HTTPS_PROXY"].map(|name| (name, "http://127.0.0.1:1"));
+            program.command.envs(proxies).env_remove("NO_PROXY").env_remove("no_proxy");
+            program.command.env("GIT_ALLOW_PROTOCOL", "none");
+        }
         program
             .switch("load-restrictor=LoadRestrictionsNone", self.unrestricted)
             .switch("enable-helm", self.enable_helm)

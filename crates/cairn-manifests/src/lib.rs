@@ -12,8 +12,10 @@ mod tools;
 
 pub use directory::{Selection, from_directory};
 pub use download::download;
-pub use helm::{Capabilities, Dependencies, Helm, Parameter, Repository, Values};
-pub use kustomize::{Kustomize, is_kustomization};
+pub use helm::{
+    Capabilities, Dependencies, Helm, Parameter, Repository, Values, lacks_dependencies,
+};
+pub use kustomize::{Kustomize, is_kustomization, kustomization_in};
 pub use manifest::{Identity, Manifest, duplicates};
 pub use reading::{documents, from_file, from_text, objects};
 pub use tools::Tools;

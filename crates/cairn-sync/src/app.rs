@@ -3,7 +3,7 @@
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
-use cairn_application::{Ignore, Retry};
+use cairn_application::{Application, Ignore, Retry};
 use cairn_cluster::{Class, Client, Mask, Query, object};
 use cairn_engine::Interrupt;
 use cairn_model::{Diagnostic, Severity};
@@ -13,7 +13,9 @@ use tokio_util::sync::CancellationToken;
 
 use crate::lease::Lease;
 use crate::record::FALLBACK_HOME;
-use crate::{Desired, Key, Options, Phase, Record, ResourceResult, Result, Selector, failure};
+use crate::{
+    Desired, Key, Options, Phase, Record, ResourceResult, Result, Selector, Supervision, failure,
+};
 
 #[derive(Clone, Default)]
 pub struct Settings {
@@ -43,6 +45,31 @@ pub struct Settings {
     pub history_limit: usize,
     /// Who is named to a sync that finds the application held.
     pub holder: String,
+    pub supervision: Option<Supervision>,
+}
+
+impl Settings {
+    /// What an Application says of itself.
+    pub fn of(application: &Application) -> Result<Self> {
+        let mut sync_options = Vec::new();
+        for (option, location) in &application.sync_options {
+            Options::default().set(option).map_err(|error| error.at(location))?;
+            sync_options.push(option.clone());
+        }
+        let automated = application.automated.unwrap_or_default();
+        Ok(Self {
+            is_named: true,
+            prune: automated.prune,
+            allow_empty: automated.allow_empty,
+            confirm_deletion: application.deletion_approved,
+            sync_options,
+            retry: application.retry.clone(),
+            ignore: application.ignore.clone(),
+            namespace_metadata: application.namespace_metadata.clone(),
+            history_limit: application.history_limit,
+            ..Self::default()
+        })
+    }
 }
 
 pub enum Progress {
@@ -93,8 +120,8 @@ impl App {
             return Err(Diagnostic::error(format!("`{name}` cannot name an application"))
                 .help("choose a name without `:` or `/`, with --app"));
         }
-        let record =
-            Record::find(&client, name, namespace.unwrap_or(client.default_namespace())).await?;
+        let destination = namespace.unwrap_or(client.default_namespace());
+        let record = Record::find(&client, name, destination, &settings).await?;
         let last =
             record.as_ref().filter(|_| settings.is_named).map(|record| record.namespace.as_str());
         let namespace = namespace.or(last).unwrap_or(client.default_namespace()).to_owned();
@@ -110,8 +137,9 @@ impl App {
         }
         let mut options = Options::default();
         settings.sync_options.iter().try_for_each(|option| options.set(option))?;
-        let (record, lease, lost) =
-            (Mutex::new(record), Mutex::default(), CancellationToken::new());
+        let lost =
+            settings.supervision.as_ref().map(|it| it.leave.child_token()).unwrap_or_default();
+        let (record, lease) = (Mutex::new(record), Mutex::default());
         Ok(Self {
             client,
             name: name.into(),
@@ -155,7 +183,7 @@ impl App {
             // In this order, a sync that sees the namespace that another has made also sees its record.
             let chosen = self.choose_home(desired).await?;
             home = Some(
-                Record::find(&self.client, &self.name, &self.namespace)
+                Record::find(&self.client, &self.name, &self.namespace, &self.settings)
                     .await?
                     .map_or(chosen, |record| record.home),
             );
@@ -163,7 +191,8 @@ impl App {
         let home = home.unwrap_or_default();
         let lease = Lease::acquire(self, &home).await?;
         *lock(&self.lease) = Some(lease);
-        let record = Record::find(&self.client, &self.name, &self.namespace).await?;
+        let record =
+            Record::find(&self.client, &self.name, &self.namespace, &self.settings).await?;
         *lock(&self.record) = Some(record.unwrap_or_else(|| Record::new(&self.name, &home)));
         Ok(())
     }

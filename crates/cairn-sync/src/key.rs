@@ -16,7 +16,7 @@ pub struct Key {
 }
 
 impl Key {
-    pub(crate) fn of(object: &Value) -> Self {
+    pub fn of(object: &Value) -> Self {
         Self {
             group: object::group(object).into(),
             kind: object::kind(object).into(),
@@ -25,7 +25,7 @@ impl Key {
         }
     }
 
-    pub(crate) fn is_namespace(&self) -> bool {
+    pub fn is_namespace(&self) -> bool {
         self.group.is_empty() && self.kind == "Namespace"
     }
 

@@ -78,7 +78,7 @@ async fn remove(client: &Client, kind: &Kind, lease: &Value) -> std::result::Res
     }
 }
 
-/// Returns once the lease is gone, and fails as soon as its holder shows that it is alive.
+/// Returns when it is worth trying again. Only a controller waits for a holder that is alive.
 async fn outlast(app: &App, kind: &Kind, home: &str, name: &str) -> Result<()> {
     let look = async || app.client.get(kind, home, name).await.map_err(failure);
     let Some(first) = look().await? else { return Ok(()) };
@@ -95,6 +95,9 @@ async fn outlast(app: &App, kind: &Kind, home: &str, name: &str) -> Result<()> {
         match look().await? {
             None => return Ok(()),
             Some(lease) if lease["spec"] != first["spec"] => {
+                if app.settings.supervision.is_some() {
+                    return Ok(());
+                }
                 let error = Diagnostic::error(format!(
                     "another sync of `{}` is running: the Lease {home}/{name} is held by {holder}",
                     app.name

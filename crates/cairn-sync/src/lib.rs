@@ -19,13 +19,15 @@ mod results;
 mod selector;
 mod stack_run;
 mod stack_spec;
+mod standing;
+mod supervision;
 mod survey;
 mod tracking;
 mod waves;
 mod write;
 
 pub use app::{App, Observer, Progress, Settings};
-pub use desired::Desired;
+pub use desired::{Desired, site};
 pub use directives::Phase;
 pub use key::Key;
 pub use options::Options;
@@ -33,6 +35,8 @@ pub use plan::{Action, Plan, Task};
 pub use record::{Entry, Record};
 pub use results::{OperationState, Outcome, ResourceResult, ResultCode};
 pub use selector::Selector;
+pub use standing::Standing;
+pub use supervision::{Supervision, claimant, spellings};
 
 type Result<T> = std::result::Result<T, cairn_model::Diagnostic>;
 
@@ -51,11 +55,11 @@ fn failure(error: cairn_cluster::Error) -> cairn_model::Diagnostic {
     cairn_model::Diagnostic::error(error.to_string()).help(help)
 }
 
-fn now() -> String {
+pub fn now() -> String {
     format!("{:.0}", jiff::Timestamp::now())
 }
 
-fn digest(value: &serde_json::Value) -> String {
+pub fn digest(value: &serde_json::Value) -> String {
     use sha2::Digest;
     hex::encode(&sha2::Sha256::digest(value.to_string())[..10])
 }

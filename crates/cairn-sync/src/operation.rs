@@ -30,7 +30,7 @@ impl App {
             sync_result,
         };
         let (retry, mut retries) = (&self.settings.retry, 0);
-        let mut pause = retry.duration.min(retry.max_duration);
+
         loop {
             self.announce(desired, &plan, &state).await?;
             let attempt = Attempt::new(self, &plan, &desired.revision, deadline);
@@ -43,9 +43,11 @@ impl App {
                 tokio::join!(run, self.publish_results(&attempt, &ended));
             let effects;
             (state.sync_result.resources, effects) = attempt.finish();
+            let pause = retry.pause(retries);
+            let (may_retry, pause) = (pause.is_some(), pause.unwrap_or_default());
             let has_time = deadline.is_none_or(|deadline| Instant::now() + pause < deadline);
             let tries_again = state.phase != Outcome::Succeeded
-                && (retry.limit < 0 || retries < retry.limit)
+                && may_retry
                 && has_time
                 && !self.settings.dry_run;
             if tries_again && !self.is_stopped() {
@@ -66,8 +68,7 @@ impl App {
             }
             self.conclude(desired, &plan, &state, effects).await?;
             retries += 1;
-            (state.retry_count, pause) =
-                (Some(retries), pause.saturating_mul(retry.factor).min(retry.max_duration));
+            state.retry_count = Some(retries);
             plan = self.plan(desired).await?;
         }
     }

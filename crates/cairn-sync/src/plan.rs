@@ -148,9 +148,34 @@ impl Plan {
 
 impl App {
     pub async fn plan(&self, desired: &Desired) -> Result<Plan> {
+        let (mut plan, live) = self.draft(desired).await?;
+        let has_objects =
+            plan.tasks.iter().any(|task| !task.is_hook() && !task.is_removal() && task.is_tracked);
+        self.select(&mut plan.tasks)?;
+        if desired.purpose != Purpose::Delete
+            && !has_objects
+            && !self.settings.allow_empty
+            && plan.tasks.iter().any(|task| task.action == Action::Prune)
+        {
+            return Err(Diagnostic::error(format!("the source has no objects, so pruning would empty the application `{}`", self.name))
+                .help("check the source; to delete everything, pass --allow-empty or run `cairn app delete`"));
+        }
+        self.require_confirmation(&plan.tasks, desired.purpose)?;
+        plan.tasks = self.compare_all(plan.tasks, &live).await?;
+        plan.tasks.retain(|task| {
+            task.action != Action::Unchanged
+                || (task.is_tracked && !task.directives.options.out_of_sync_only)
+        });
+        order::arrange(&mut plan.tasks);
+        Ok(plan)
+    }
+
+    /// Every task with its live object, not yet compared.
+    pub(crate) async fn draft(&self, desired: &Desired) -> Result<(Plan, Live)> {
         let record = self.record().unwrap_or_default();
         self.refuse_namesake(desired, &record)?;
         let (mut tasks, mut declared, mut interests) = self.declare(desired).await?;
+        tasks.iter().try_for_each(|task| self.admit(&task.key))?;
         let outputs = tasks
             .iter()
             .flat_map(|task| &task.stack)
@@ -166,7 +191,10 @@ impl App {
             .help("rename one of them"));
         }
         declared.extend(outputs.iter().cloned());
-        self.add_interests(&mut interests, record.inventory.iter().cloned().chain(outputs)).await?;
+        let marked = self.settings.supervision.iter().flat_map(|it| it.marked_objects(&self.name));
+        let expected: Vec<_> =
+            record.inventory.iter().chain(marked).cloned().chain(outputs).collect();
+        self.add_interests(&mut interests, expected).await?;
         let (mut live, mut hidden) = self.survey(&interests).await?;
         hidden.extend(self.unserved(&record.inventory, &interests).await?);
         let tracked = self.tracked(&record, &live, &declared).await?;
@@ -188,18 +216,12 @@ impl App {
                 );
             }
         }
-        let has_objects = tasks.iter().any(|task| !task.is_hook() && task.is_tracked);
         tasks.extend(self.removals(desired, &record, &tasks, &declared, &tracked));
-        self.select(&mut tasks)?;
-        if desired.purpose != Purpose::Delete
-            && !has_objects
-            && !self.settings.allow_empty
-            && tasks.iter().any(|task| task.action == Action::Prune)
-        {
-            return Err(Diagnostic::error(format!("the source has no objects, so pruning would empty the application `{}`", self.name))
-                .help("check the source; to delete everything, pass --allow-empty or run `cairn app delete`"));
-        }
-        self.require_confirmation(&tasks, desired.purpose)?;
+        let is_deletion = desired.purpose == Purpose::Delete;
+        Ok((Plan { tasks, declared, tracked, hidden, is_deletion }, live))
+    }
+
+    pub(crate) async fn compare_all(&self, tasks: Vec<Task>, live: &Live) -> Result<Vec<Task>> {
         let redefined: HashSet<_> = tasks
             .iter()
             .filter(|task| task.key.is_definition())
@@ -209,22 +231,9 @@ impl App {
         let compare = |task: Task| {
             let may_change_schema =
                 redefined.contains(&(task.key.group.clone(), task.key.kind.clone()));
-            self.compare(task, may_change_schema, &live)
+            self.compare(task, may_change_schema, live)
         };
-        let mut tasks: Vec<_> =
-            stream::iter(tasks).map(compare).buffered(PARALLEL).try_collect().await?;
-        tasks.retain(|task| {
-            task.action != Action::Unchanged
-                || (task.is_tracked && !task.directives.options.out_of_sync_only)
-        });
-        order::arrange(&mut tasks);
-        Ok(Plan {
-            tasks,
-            declared,
-            tracked,
-            hidden,
-            is_deletion: desired.purpose == Purpose::Delete,
-        })
+        stream::iter(tasks).map(compare).buffered(PARALLEL).try_collect().await
     }
 
     /// Many folders are called `base` or `production`, and one's sync would prune the other's objects.

@@ -44,7 +44,7 @@ impl App {
                     || tracking::is_from_argo_cd(live)
                     || namespaces.contains(&key.namespace)
             };
-            tracked.extend(self.adopt().await?.into_iter().filter(is_own));
+            tracked.extend(self.adopt(live).await?.into_iter().filter(is_own));
         }
         let installations: HashSet<_> =
             declared.iter().filter_map(|key| tracking::installation(&live.get(key)?.1)).collect();
@@ -131,6 +131,9 @@ impl App {
     ) -> Action {
         let is_delete = purpose == Purpose::Delete;
         match if is_delete { directives.options.delete } else { directives.options.prune } {
+            _ if self.admit(key).is_err() => {
+                Action::Spare("ignored (outside what the controller allows)")
+            }
             _ if !is_delete && !self.settings.prune => Action::Spare("ignored (requires pruning)"),
             _ if stack.is_some_and(|stack| !stack.destroy_on_prune) => {
                 Action::Spare(crate::stack_run::FORGOTTEN)

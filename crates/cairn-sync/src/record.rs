@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use crate::stack_spec::StackSpec;
-use crate::{Key, OperationState, Result, failure};
+use crate::{Key, OperationState, Result, Settings, failure};
 
 const FORMAT: u64 = 1;
 const DATA: &str = "json.gz";
@@ -178,9 +178,15 @@ impl Record {
         client: &Client,
         app: &str,
         destination: &str,
+        settings: &Settings,
     ) -> Result<Option<Self>> {
-        let mut found =
-            Self::search(client, format!("{RECORD_LABEL}={}", label_for(app)), destination).await?;
+        let mut found = match &settings.supervision {
+            Some(supervision) => supervision.records(client, app, destination).await?,
+            None => {
+                Self::search(client, format!("{RECORD_LABEL}={}", label_for(app)), destination)
+                    .await?
+            }
+        };
         if let [first, second, ..] = &found[..] {
             let error = Diagnostic::error(format!(
                 "the namespaces {} and {} both have a record of the application `{app}`",

@@ -5,8 +5,9 @@ use serde_json::Value;
 
 use crate::Phase;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Outcome {
+    #[default]
     Running,
     Succeeded,
     Failed,
@@ -51,13 +52,13 @@ impl ResourceResult {
     }
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct SyncResult {
     pub revision: String,
     pub resources: Vec<ResourceResult>,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct OperationState {
     pub phase: Outcome,

@@ -8,10 +8,10 @@ use crate::Key;
 
 #[derive(Clone, Debug)]
 pub struct Selector {
-    pub(crate) text: String,
-    excludes: bool,
+    pub text: String,
+    pub excludes: bool,
     /// Group, kind, namespace and name.
-    parts: [String; 4],
+    pub parts: [String; 4],
 }
 
 impl FromStr for Selector {

@@ -16,6 +16,8 @@ pub(crate) type Live = BTreeMap<Key, (Kind, Value)>;
 /// By group and kind: the version to ask, and the objects that are expected.
 pub(crate) type Interests = BTreeMap<(String, String), (Kind, BTreeSet<Key>)>;
 
+const MOST_GETS: usize = 50;
+
 fn is_out_of_reach(error: &Error) -> bool {
     matches!(error.class(), Some(Class::Forbidden | Class::KindNotFound))
 }
@@ -84,12 +86,12 @@ impl App {
 
     /// Also returns the keys that this user may not read.
     pub(crate) async fn survey(&self, interests: &Interests) -> Result<(Live, BTreeSet<Key>)> {
-        let lists = stream::iter(interests.values()).map(|(kind, keys)| async move {
-            self.survey_kind(kind, keys).await.map(|objects| (kind, objects))
-        });
-        let lists: Vec<_> = lists.buffered(PARALLEL).try_collect().await.map_err(failure)?;
+        let lists: Vec<_> =
+            interests.values().map(|(kind, keys)| self.survey_kind(kind, keys)).collect();
+        let lists: Vec<_> =
+            stream::iter(lists).buffered(PARALLEL).try_collect().await.map_err(failure)?;
         let (mut live, mut hidden) = (Live::new(), BTreeSet::new());
-        for (kind, (objects, refused)) in lists {
+        for ((kind, _), (objects, refused)) in interests.values().zip(lists) {
             live.extend(
                 objects.into_iter().map(|object| (Key::of(&object), (kind.clone(), object))),
             );
@@ -107,9 +109,15 @@ impl App {
         let namespaces: BTreeSet<_> = keys.iter().map(|key| key.namespace.as_str()).collect();
         let only =
             namespaces.first().copied().filter(|only| namespaces.len() == 1 && !only.is_empty());
-        match self.list(kind, only).await {
-            Err(error) if is_out_of_reach(&error) || !kind.supports("list") => {}
-            listed => return Ok((listed?, Vec::new())),
+        // A controller knows all that has the mark, and a list would grow with the other applications.
+        let knows_all = self.settings.supervision.is_some()
+            && keys.len() <= MOST_GETS
+            && keys.iter().all(|key| !key.name.is_empty());
+        if !knows_all {
+            match self.list(kind, only).await {
+                Err(error) if is_out_of_reach(&error) || !kind.supports("list") => {}
+                listed => return Ok((listed?, Vec::new())),
+            }
         }
         let (mut found, mut refused) = (Vec::new(), Vec::new());
         for key in keys.iter().filter(|key| !key.name.is_empty()) {
@@ -122,7 +130,14 @@ impl App {
     }
 
     /// Searches every kind for what Argo CD, or a sync whose record is gone, left of this application.
-    pub(crate) async fn adopt(&self) -> Result<Live> {
+    pub(crate) async fn adopt(&self, surveyed: &Live) -> Result<Live> {
+        let is_own = |live: &Value| {
+            tracking::owner(live) == Some(&self.name) || tracking::is_labelled(live, &self.name)
+        };
+        if self.settings.supervision.is_some() {
+            let own = surveyed.iter().filter(|(_, (_, live))| is_own(live));
+            return Ok(own.map(|(key, found)| (key.clone(), found.clone())).collect());
+        }
         let kinds = self.client.all_kinds().await.map_err(failure)?;
         let scan = async |kind: Kind| {
             let listed = match self.list(&kind, None).await {
@@ -130,9 +145,6 @@ impl App {
                     self.list(&kind, Some(&self.namespace)).await
                 }
                 other => other,
-            };
-            let is_own = |live: &Value| {
-                tracking::owner(live) == Some(&self.name) || tracking::is_labelled(live, &self.name)
             };
             match listed {
                 Err(error)

@@ -58,7 +58,11 @@ pub(crate) fn labelled_owner(live: &Value) -> Option<&str> {
 }
 
 pub(crate) fn is_labelled(live: &Value, app: &str) -> bool {
-    labelled_owner(live) == Some(&app[..app.floor_char_boundary(LONGEST_LABEL)])
+    labelled_owner(live) == Some(as_label(app))
+}
+
+pub(crate) fn as_label(app: &str) -> &str {
+    &app[..app.floor_char_boundary(LONGEST_LABEL)]
 }
 
 pub(crate) fn is_from_argo_cd(live: &Value) -> bool {

@@ -224,7 +224,8 @@ impl<'a> Attempt<'a> {
 
     async fn run_waves(&self, tasks: &[&'a Task]) -> Option<String> {
         let settings = &self.app.settings;
-        let mut waves = tasks.chunk_by(|a, b| (a.phase, a.wave) == (b.phase, b.wave)).peekable();
+        let waves: Vec<_> = tasks.chunk_by(|a, b| (a.phase, a.wave) == (b.phase, b.wave)).collect();
+        let mut waves = waves.into_iter().peekable();
         if let Err(Setback(why)) =
             self.outlast_later_hooks(&tasks[waves.peek().map_or(0, |first| first.len())..]).await
         {
@@ -261,11 +262,13 @@ impl<'a> Attempt<'a> {
     /// Kinds go in turn, and a failure does not hold back the later kinds of its wave.
     async fn run_wave(&self, wave: &[&'a Task], is_awaited: bool) {
         let mut started = Vec::new();
-        for batch in
-            wave.chunk_by(|a, b| (a.is_removal(), &a.key.kind) == (b.is_removal(), &b.key.kind))
-        {
-            let mut starting = stream::iter(batch)
-                .map(async |task| (*task, self.start(task).await))
+        // Collected, since a closure over references that lives across a wait is not `Send`.
+        let batches: Vec<_> = wave
+            .chunk_by(|a, b| (a.is_removal(), &a.key.kind) == (b.is_removal(), &b.key.kind))
+            .collect();
+        for batch in batches {
+            let mut starting = stream::iter(0..batch.len())
+                .map(|at| async move { (batch[at], self.start(batch[at]).await) })
                 .buffered(PARALLEL);
             while let Some((task, outcome)) = starting.next().await {
                 match outcome {
@@ -367,6 +370,7 @@ impl<'a> Attempt<'a> {
         );
         let kind = self.app.unless_stopped(served).await.ok_or(Setback("Terminated".into()))??;
         self.app.place(&mut manifest, kind.namespaced);
+        self.app.admit(&Key::of(&manifest))?;
         Ok((kind, manifest))
     }
 

@@ -12,7 +12,7 @@ apiVersion: audit.k8s.io/v1
 kind: Policy
 omitStages: [ResponseStarted, ResponseComplete]
 rules:
-- {level: Metadata, userGroups: [recorded]}
+- {level: Metadata, userGroups: [recorded, 'system:serviceaccounts']}
 ";
 
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -52,7 +52,15 @@ impl Server {
         self
     }
 
-    pub(crate) fn id(&self) -> u32 {
+    pub fn signal(&self, signal: Signal) {
+        kill(Pid::from_raw(self.id().cast_signed()), signal).unwrap();
+    }
+
+    pub fn wait(mut self) -> std::process::ExitStatus {
+        self.process.wait().unwrap()
+    }
+
+    pub fn id(&self) -> u32 {
         self.process.id()
     }
 }

@@ -1,7 +1,7 @@
 //! The cached copy of one repository, which one run uses at a time.
 
 use std::fs::{File, TryLockError};
-use std::os::unix::fs::DirBuilderExt;
+use std::os::unix::fs::{DirBuilderExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
@@ -17,6 +17,8 @@ use crate::{Result, Site, file_error};
 
 /// Arguments can be read by other users, so credentials reach git in its environment.
 const HELPER: &str = r#"!f() { printf 'username=%s\npassword=%s\n' "$CAIRN_GIT_USERNAME" "$CAIRN_GIT_PASSWORD"; }; f"#;
+
+const SSH: &str = r#"ssh -i "$CAIRN_SSH/key" -o IdentitiesOnly=yes -o StrictHostKeyChecking=yes -o "UserKnownHostsFile=$CAIRN_SSH/hosts""#;
 
 /// The same files on every machine, and no process left behind in the background.
 const SETTINGS: [&str; 6] = [
@@ -37,6 +39,7 @@ pub(super) struct Mirror<'a> {
 
 impl<'a> Mirror<'a> {
     pub(super) async fn open(address: &Address, site: &'a Site) -> Result<Self> {
+        let address = site.admit(address)?;
         let cache = std::path::absolute(site.tools.working_folder.join(&site.cache));
         let cache = cache.map_err(file_error)?.join("git");
         let folder = cache.join(hex::encode(&Sha256::digest(&address.url)[..16]));
@@ -65,7 +68,7 @@ impl<'a> Mirror<'a> {
                 fs_err::remove_file(file.path()).map_err(unusable)?;
             }
         }
-        let mirror = Self { address: address.clone(), tools: &site.tools, folder, _lock: lock };
+        let mirror = Self { address, tools: &site.tools, folder, _lock: lock };
         mirror.run(&["init", "--quiet", "--bare", "--template="]).await?;
         Ok(mirror)
     }
@@ -98,12 +101,31 @@ impl<'a> Mirror<'a> {
                 .env("CAIRN_GIT_USERNAME", &address.username)
                 .env("CAIRN_GIT_PASSWORD", &address.password);
         }
+        let _key_files = self.offer_key(&mut git)?;
         git.args(arguments).arg("--").arg(&address.url).args(operands);
         run(&mut git).await.map_err(|error| {
             let cause = address.redact(error).message;
             Diagnostic::error(format!("cannot read {}: {cause}", address.url))
                 .help("check the URL, and that git reaches it without asking for anything")
         })
+    }
+
+    fn offer_key(&self, git: &mut Command) -> Result<Option<tempfile::TempDir>> {
+        let Address { ssh_key, known_hosts, .. } = &self.address;
+        if ssh_key.is_empty() {
+            return Ok(None);
+        }
+        let (folder, path) = crate::tree::scratch(self.tools)?;
+        // ssh refuses a key with CRLF or without a last line end, as Secrets often have them.
+        let key = ssh_key.replace("\r\n", "\n") + "\n";
+        fs_err::write(path.join("key"), key)
+            .and_then(|()| {
+                fs_err::set_permissions(path.join("key"), PermissionsExt::from_mode(0o600))
+            })
+            .and_then(|()| fs_err::write(path.join("hosts"), known_hosts))
+            .map_err(file_error)?;
+        git.env("GIT_SSH_COMMAND", SSH).env("CAIRN_SSH", path);
+        Ok(Some(folder))
     }
 
     pub(super) async fn write_files(&self, commit: &str, place: &Path) -> Result<()> {

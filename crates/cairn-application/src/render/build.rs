@@ -14,7 +14,9 @@ pub(crate) struct Build<'a> {
     pub site: &'a Site,
     pub folder: PathBuf,
     pub warnings: Vec<Diagnostic>,
-    checkout: Option<PathBuf>,
+    pub checkout: Option<PathBuf>,
+    /// Why a chart may use only the dependencies that it brings.
+    pub dependency_refusal: Option<Diagnostic>,
     /// The root of each source that has a `ref`.
     references: HashMap<String, PathBuf>,
     /// Argo CD's build environment, by the names after `ARGOCD_APP_`.
@@ -46,6 +48,7 @@ impl<'a> Build<'a> {
             folder: origin.folder.clone(),
             warnings: Vec::new(),
             checkout: origin.checkout.clone(),
+            dependency_refusal: None,
             references,
             variables: variables.into_iter().map(|(name, text)| (name, text.to_owned())).collect(),
         }

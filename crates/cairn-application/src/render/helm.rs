@@ -3,7 +3,9 @@
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
-use cairn_manifests::{Capabilities, Dependencies, Helm, Manifest, Parameter, Values};
+use cairn_manifests::{
+    Capabilities, Dependencies, Helm, Manifest, Parameter, Values, lacks_dependencies,
+};
 use cairn_model::Diagnostic;
 use globset::GlobBuilder;
 use walkdir::WalkDir;
@@ -105,7 +107,21 @@ impl Settings {
         }
         helm.kubeconfig.clone_from(&site.kubeconfig);
         helm.is_upgrade = site.is_upgrade;
-        helm.render(&site.tools).await
+        if let Some(guard) = &site.guard {
+            let (told, known) = (&mut helm.capabilities, &guard.capabilities);
+            if told.kube_version.is_empty() {
+                told.kube_version.clone_from(&known.kube_version);
+            }
+            if told.api_versions.is_empty() {
+                told.api_versions.clone_from(&known.api_versions);
+            }
+        }
+        let refusal = build.dependency_refusal.take();
+        if refusal.is_some() {
+            helm.dependencies = Dependencies::Fail;
+        }
+        let rendered = helm.render(&site.tools).await;
+        rendered.map_err(|error| refusal.filter(|_| lacks_dependencies(&error)).unwrap_or(error))
     }
 
     /// Each file counts once, and one that is named keeps its place even if a pattern matches it.
@@ -114,7 +130,9 @@ impl Settings {
         for field in &self.value_files {
             let text = field.text()?;
             if text.starts_with("https://") || text.starts_with("http://") {
-                found.push((Values::Url(build.expand(&text, field)), false));
+                let url = build.expand(&text, field);
+                build.site.admit_url(&url)?;
+                found.push((Values::Url(url), false));
                 continue;
             } else if text.contains("://") {
                 return Err(field.unsupported("name a file, or give an https or http URL"));

@@ -92,6 +92,10 @@ impl Settings {
         if self.ignore_missing {
             kustomize.components.retain(|component| build.folder.join(component).exists());
         }
+        if let (Some(_), Some(root)) = (&build.site.guard, &build.checkout) {
+            super::confinement::check_kustomization(root, &build.folder, &kustomize.components)?;
+            (kustomize.is_offline, kustomize.enable_helm) = (true, false);
+        }
         kustomize.directory = build.folder.to_string_lossy().into_owned();
         kustomize.render(&build.site.tools).await
     }
@@ -101,10 +105,10 @@ impl Settings {
 fn refuse_overwriting(folder: &Path, settings: &Field, name: &str, force: &str) -> Result<()> {
     let field = settings.get(name);
     let keys = field.keys()?;
-    let files = ["kustomization.yaml", "kustomization.yml", "Kustomization"];
-    let file = files.into_iter().find(|file| folder.join(file).is_file());
-    let Some(file) = file.filter(|_| !keys.is_empty()) else { return Ok(()) };
-    let read = cairn_manifests::documents(file, &cairn_document::read_text(&folder.join(file))?)?;
+    let path = cairn_manifests::kustomization_in(folder);
+    let Some(path) = path.filter(|_| !keys.is_empty()) else { return Ok(()) };
+    let file = path.file_name().unwrap_or_default().to_string_lossy();
+    let read = cairn_manifests::documents(&file, &cairn_document::read_text(&path)?)?;
     match keys.iter().find(|key| read.iter().any(|it| it.object[name].get(**key).is_some())) {
         None => Ok(()),
         Some(key) => Err(field

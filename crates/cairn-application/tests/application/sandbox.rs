@@ -33,6 +33,7 @@ impl Sandbox {
             cache: root.join("cache"),
             kubeconfig: None,
             is_upgrade: false,
+            guard: None,
         };
         let sandbox = Self { root, site, _folder: folder };
         let git = cairn_plugins::find_program("git", &system).unwrap();

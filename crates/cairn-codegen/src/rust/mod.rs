@@ -91,7 +91,7 @@ pub(crate) fn sdk(package: &Package) -> Files {
             emit!(start, "pub mod {child};");
         }
         let (folder, import) =
-            (format!("src/{}", joined(path, "/")), "use cairn_sdk::generated as sdk;");
+            (format!("src/{}", joined(path, "/")), "use ::cairn_sdk::generated as sdk;");
         if !module.types.is_empty() {
             let mut types = format!("// {NOTICE}\n\n{import}\n");
             module

@@ -41,7 +41,7 @@ pub enum Dependencies {
     Update,
 }
 
-pub(super) fn lacks_dependencies(error: &Diagnostic) -> bool {
+pub fn lacks_dependencies(error: &Diagnostic) -> bool {
     error.message.contains("missing in charts/ directory")
 }
 

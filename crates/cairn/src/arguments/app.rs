@@ -10,7 +10,7 @@ use super::{Yes, duration};
 
 #[derive(Subcommand)]
 pub(crate) enum AppCommand {
-    /// Bring the cluster to what a source declares
+    /// Bring the cluster to what a source declares, or have a controller sync its Application
     Sync {
         #[command(flatten)]
         source: AppSource,
@@ -29,6 +29,21 @@ pub(crate) enum AppCommand {
         #[arg(long, short)]
         json: bool,
     },
+    /// List a controller's Applications
+    #[command(alias = "ls")]
+    List {
+        #[command(flatten)]
+        place: AppPlace,
+        /// Print JSON
+        #[arg(long, short)]
+        json: bool,
+    },
+    /// End the operation that a controller is running
+    Terminate(AppObject),
+    /// Stop a controller's automated syncs of an Application
+    Pause(AppObject),
+    /// Undo `pause`
+    Resume(AppObject),
     /// Show the last operation, and each object's health
     Get(AppQuery),
     /// List the syncs that can be rolled back to
@@ -66,8 +81,9 @@ pub(crate) enum AppCommand {
 
 #[derive(Args)]
 pub(crate) struct AppSource {
-    /// A folder of manifests, a Kustomize folder, a Helm chart or an Argo CD Application file
-    pub source: PathBuf,
+    /// A folder of manifests, a Kustomize folder, a Helm chart or an Argo CD Application file; or else the name of an Application in the cluster
+    #[arg(required_unless_present = "app")]
+    pub source: Option<PathBuf>,
     /// The application's name [default: the Application's, or the folder's]
     #[arg(long, value_name = "NAME")]
     pub app: Option<String>,
@@ -77,12 +93,19 @@ pub(crate) struct AppSource {
 
 #[derive(Args)]
 pub(crate) struct AppPlace {
-    /// For objects that name none
+    /// For objects that name none; of a controller's Application, where that is
     #[arg(long, short)]
     pub namespace: Option<String>,
     /// The kubeconfig context, in place of the Application's destination or the current one
     #[arg(long, value_name = "NAME")]
     pub context: Option<String>,
+}
+
+#[derive(Args)]
+pub(crate) struct AppObject {
+    pub name: String,
+    #[command(flatten)]
+    pub place: AppPlace,
 }
 
 #[derive(Args)]

@@ -1,6 +1,7 @@
 //! The command line. Names and short forms are Pulumi's.
 
 mod app;
+mod controller;
 mod operation;
 mod package;
 mod stack;
@@ -13,6 +14,7 @@ use std::time::Duration;
 use clap::{Args, Parser, Subcommand, ValueEnum};
 
 pub(crate) use self::app::{AppCommand, AppPlace, AppQuery, AppRun, AppScope, AppSource};
+pub(crate) use self::controller::{Controller, ControllerCommand};
 pub(crate) use self::operation::{
     Confirmation, ImportSource, Pending, Replacement, Run, Selection, Show,
 };
@@ -164,6 +166,8 @@ pub(crate) enum Command {
     /// Sync applications as Argo CD does
     #[command(subcommand)]
     App(AppCommand),
+    /// Reconcile Application objects continuously
+    Controller(Controller),
     /// Start a project
     New(NewProject),
     /// Add packages, generate SDKs and compare versions

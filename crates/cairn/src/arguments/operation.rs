@@ -58,7 +58,7 @@ pub(crate) struct Run {
     #[arg(long)]
     pub config_path: bool,
     /// A note for the stack's history
-    #[arg(long, short, default_value = "", hide_default_value = true)]
+    #[arg(long, short, default_value = "", hide_default_value = true, allow_hyphen_values = true)]
     pub message: String,
     /// Stop before the first change if more resources than this would be deleted or replaced
     #[arg(long, value_name = "N")]

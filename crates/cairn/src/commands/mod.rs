@@ -3,6 +3,7 @@
 mod app;
 mod config;
 mod context;
+mod controller;
 mod declarations;
 mod doctor;
 mod drift;
@@ -78,6 +79,7 @@ pub(crate) async fn run(Arguments { command, global }: Arguments) -> Result {
             }
         }
         Command::App(command) => Box::pin(app::run(&context, command)).await,
+        Command::Controller(options) => Box::pin(controller::run(&context, options)).await,
         Command::New(project) => new::run(&context, project).await,
         Command::Package(command) => package::run(&context, command).await,
         Command::Provider(ProviderCommand::Serve { name, .. }) => {

@@ -76,6 +76,7 @@ enum Message {
 pub(crate) struct Display {
     messages: mpsc::Sender<Message>,
     thread: JoinHandle<Report>,
+    reporter: Arc<Reporter>,
 }
 
 impl Display {
@@ -101,12 +102,14 @@ impl Display {
         let thread = thread
             .spawn(move || render(renderer, others, &received, &interrupt))
             .expect("the system can start a thread");
-        (Self { messages, thread }, reporter)
+        (Self { messages, thread, reporter: reporter.clone() }, reporter)
     }
 
     pub(crate) fn finish(self, summary: Option<&Summary>) -> Report {
         self.messages.send(Message::End(summary.cloned())).ok();
-        self.thread.join().unwrap_or_default()
+        let mut report = self.thread.join().unwrap_or_default();
+        report.record.iter_mut().for_each(|record| record.conceal(&self.reporter));
+        report
     }
 }
 

@@ -25,6 +25,9 @@ pub(super) fn review(steps: &[Arc<Step>], runtime: &str) -> Review {
             Op::Delete if step.remarks.is_uncertain => {
                 vec!["This delete is uncertain: the program may declare the resource once it knows values that are unknown now.".into()]
             }
+            Op::Update if step.remarks.is_uncertain => {
+                vec!["This update may turn out a replacement: its provider's configuration is unknown now, so it could not be asked.".into()]
+            }
             _ => continue,
         };
         review.insert(step.urn.clone(), sentences);

@@ -1,7 +1,8 @@
 //! `app sync`, `diff`, `rollback` and `delete`: plan, ask, run.
 
 mod inspect;
-mod opening;
+mod objects;
+pub(super) mod opening;
 
 use cairn_application::Application;
 use cairn_sync::{App, Desired, Outcome, Plan, Settings};
@@ -18,10 +19,13 @@ pub(crate) async fn run(context: &Context, command: AppCommand) -> Result {
     match command {
         AppCommand::Sync { source, scope, run } => {
             let agreed = consent(context, &run)?;
-            let application = Application::load(&source.source)?;
+            if let Some(name) = objects::named_by(&source) {
+                return objects::sync(context, name, &source, scope, &run, agreed).await;
+            }
+            let application = load(&source)?;
             let settings = Settings {
                 preview_stacks: run.dry_run || !agreed,
-                ..settings(context, Some(&application), scope, &run)?
+                ..settings(Some(&application), scope, &run)?
             };
             let (opened, desired) =
                 from_source(context, &source, &application, settings, run.json).await?;
@@ -42,15 +46,9 @@ pub(crate) async fn run(context: &Context, command: AppCommand) -> Result {
         },
         AppCommand::Rollback { name, id, place, scope, run } => {
             let agreed = consent(context, &run)?;
-            let opened = Opened::named(
-                context,
-                &name,
-                &place,
-                None,
-                settings(context, None, scope, &run)?,
-                run.json,
-            )
-            .await?;
+            let opened =
+                Opened::named(context, &name, &place, None, settings(None, scope, &run)?, run.json)
+                    .await?;
             let desired = opened.app.desire_rollback(id).await?;
             opened.app.warn_of_argo_cd().await;
             operate(&opened, &desired, &run, agreed, "rollback").await
@@ -58,7 +56,7 @@ pub(crate) async fn run(context: &Context, command: AppCommand) -> Result {
         AppCommand::Delete { name, source, place, run } => {
             let agreed = consent(context, &run)?;
             let application = source.as_deref().map(Application::load).transpose()?;
-            let settings = settings(context, application.as_ref(), AppScope::default(), &run)?;
+            let settings = settings(application.as_ref(), AppScope::default(), &run)?;
             let opened =
                 Opened::named(context, &name, &place, application.as_ref(), settings, run.json)
                     .await?;
@@ -70,10 +68,25 @@ pub(crate) async fn run(context: &Context, command: AppCommand) -> Result {
             opened.app.warn_of_argo_cd().await;
             operate(&opened, &desired, &run, agreed, "delete").await
         }
+        AppCommand::List { place, json } => objects::list(context, &place, json).await,
+        AppCommand::Terminate(it) => {
+            Ok(objects::find(context, &it.name, &it.place).await?.terminate().await?)
+        }
+        AppCommand::Pause(it) => {
+            Ok(objects::find(context, &it.name, &it.place).await?.set_paused(true).await?)
+        }
+        AppCommand::Resume(it) => {
+            Ok(objects::find(context, &it.name, &it.place).await?.set_paused(false).await?)
+        }
         AppCommand::Get(query) => inspect::get(context, &query).await,
         AppCommand::History(query) => inspect::history(context, &query).await,
         AppCommand::Health { file } => inspect::health(&file),
     }
+}
+
+fn load(source: &AppSource) -> Result<Application> {
+    let missing = || Failure::new(Exit::Usage, "there is no source", "name a folder or a file");
+    Ok(Application::load(source.source.as_deref().ok_or_else(missing)?)?)
 }
 
 fn consent(context: &Context, run: &AppRun) -> Result<bool> {
@@ -114,12 +127,12 @@ async fn from_source(
 }
 
 async fn diff(context: &Context, source: &AppSource, scope: AppScope, json: bool) -> Result<bool> {
-    let application = Application::load(&source.source)?;
+    let application = load(source)?;
     let run = AppRun { dry_run: true, ..AppRun::default() };
     let settings = Settings {
         preview_stacks: true,
         allow_empty: true,
-        ..settings(context, Some(&application), scope, &run)?
+        ..settings(Some(&application), scope, &run)?
     };
     let (opened, desired) = from_source(context, source, &application, settings, json).await?;
     let plan = opened.interruptible(opened.app.plan(&desired)).await?;

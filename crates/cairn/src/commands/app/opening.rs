@@ -1,13 +1,12 @@
 //! From arguments and an Application to an application in a cluster.
 
-use std::path::PathBuf;
 use std::sync::Arc;
 
 use cairn_application::{Application, Destination, Rendered, Site};
-use cairn_cluster::{Client, Kubeconfig, Limits, Selection};
+use cairn_cluster::{Client, Kubeconfig, Limits, Selection, Target};
 use cairn_engine::Interrupt;
 use cairn_model::Diagnostic;
-use cairn_sync::{App, Options, Settings};
+use cairn_sync::{App, Settings};
 
 use crate::arguments::{AppPlace, AppRun, AppScope};
 use crate::commands::Context;
@@ -17,8 +16,6 @@ use crate::environment::variable;
 use crate::failure::{Exit, Failure, Result};
 use crate::terminal;
 
-const IN_CLUSTER_SERVER: &str = "https://kubernetes.default.svc";
-const IN_CLUSTER_NAME: &str = "in-cluster";
 const USUAL_HISTORY: usize = 10;
 
 pub(super) struct Opened {
@@ -31,61 +28,39 @@ pub(super) struct Opened {
 }
 
 pub(super) fn settings(
-    context: &Context,
     application: Option<&Application>,
     scope: AppScope,
     run: &AppRun,
 ) -> Result<Settings> {
-    let mut sync_options = Vec::new();
-    for (option, location) in application.iter().flat_map(|application| &application.sync_options) {
-        Options::default().set(option).map_err(|error| error.at(location))?;
-        sync_options.push(option.clone());
-    }
-    sync_options.extend(scope.sync_option);
-    let automated = application.and_then(|application| application.automated.as_ref());
-    let mut retry = application.map(|application| application.retry.clone()).unwrap_or_default();
-    (retry.limit, retry.duration) = (
-        run.retry_limit.unwrap_or(retry.limit),
-        run.retry_backoff_duration.unwrap_or(retry.duration),
-    );
-    let host = context
-        .environment
-        .variables
-        .get("HOSTNAME")
-        .map(|host| format!("@{host}"))
-        .unwrap_or_default();
+    let usual =
+        || Ok(Settings { is_named: true, history_limit: USUAL_HISTORY, ..Settings::default() });
+    let mut own = application.map_or_else(usual, Settings::of)?;
+    own.sync_options.extend(scope.sync_option);
+    own.retry.limit = run.retry_limit.unwrap_or(own.retry.limit);
+    own.retry.duration = run.retry_backoff_duration.unwrap_or(own.retry.duration);
+    let host = variable("HOSTNAME").map(|host| format!("@{host}")).unwrap_or_default();
     Ok(Settings {
-        is_named: true,
-        prune: scope.prune || automated.is_some_and(|automated| automated.prune),
-        allow_empty: scope.allow_empty || automated.is_some_and(|automated| automated.allow_empty),
-        confirm_deletion: run.confirm_deletion
-            || application.is_some_and(|application| application.deletion_approved),
+        prune: scope.prune || own.prune,
+        allow_empty: scope.allow_empty || own.allow_empty,
+        confirm_deletion: run.confirm_deletion || own.confirm_deletion,
         dry_run: run.dry_run,
-        preview_stacks: false,
         selectors: scope.resource,
-        sync_options,
         continues_last_sync: true,
         allow_move: scope.allow_move,
         replace_immutable: scope.replace_immutable,
         timeout: run.timeout.filter(|timeout| !timeout.is_zero()),
         skip_last_wait: run.no_wait,
         wave_delay: run.wave_delay.unwrap_or_default(),
-        retry,
-        ignore: application.map(|application| application.ignore.clone()).unwrap_or_default(),
-        namespace_metadata: application
-            .and_then(|application| application.namespace_metadata.clone()),
-        history_limit: application.map_or(USUAL_HISTORY, |application| application.history_limit),
         holder: format!("{}{host}", cairn_state::user_name()),
+        ..own
     })
 }
 
 /// Nothing stands for the current context, which is never a guess for another cluster.
-fn context_for(
-    kubeconfig: &Kubeconfig,
-    Destination { server, name, .. }: &Destination,
-) -> Result<Option<String>> {
-    let (found, wanted) = match (server.trim_end_matches('/'), name.as_str()) {
-        ("", "" | IN_CLUSTER_NAME) | (IN_CLUSTER_SERVER, _) => return Ok(None),
+fn context_for(kubeconfig: &Kubeconfig, destination: &Destination) -> Result<Option<String>> {
+    let (found, wanted) = match (destination.server.trim_end_matches('/'), &*destination.name) {
+        _ if destination.is_in_cluster() => return Ok(None),
+        ("", "") => return Ok(None),
         ("", name) => (kubeconfig.context_for_name(name), name),
         (server, _) => (kubeconfig.context_for_server(server), server),
     };
@@ -103,6 +78,35 @@ fn unusable(error: cairn_cluster::Error) -> Failure {
     Diagnostic::error(error.to_string()).help("check KUBECONFIG and --context").into()
 }
 
+/// Only a controller falls back on its pod's cluster. A CI job's is seldom the one that it deploys to.
+pub(crate) async fn connect(
+    context: &Context,
+    place: &AppPlace,
+    destination: Option<&Destination>,
+    may_use_pod: bool,
+) -> Result<(Client, Target)> {
+    let usual = context.environment.user_folder.join(".kube/config");
+    let pod = variable("KUBERNETES_SERVICE_HOST").zip(variable("KUBERNETES_SERVICE_PORT"));
+    let kubeconfig = match (variable("KUBECONFIG"), pod) {
+        (Some(list), _) => {
+            Kubeconfig::from_paths(&std::env::split_paths(&list).collect::<Vec<_>>())
+        }
+        (_, Some((host, port))) if may_use_pod && !usual.exists() => {
+            Kubeconfig::of_service_account(&host, &port, Kubeconfig::ACCOUNT_FOLDER.as_ref())
+        }
+        _ => Kubeconfig::from_paths(&[usual]),
+    };
+    let kubeconfig = kubeconfig.map_err(unusable)?;
+    let chosen = match (&place.context, destination) {
+        (None, Some(destination)) => context_for(&kubeconfig, destination)?,
+        (chosen, _) => chosen.clone(),
+    };
+    let target = kubeconfig
+        .select(&Selection { context: chosen, ..Selection::default() })
+        .map_err(unusable)?;
+    Ok((Client::connect(&target, Limits::default()).await.map_err(unusable)?, target))
+}
+
 impl Opened {
     pub(super) async fn named(
         context: &Context,
@@ -112,26 +116,14 @@ impl Opened {
         settings: Settings,
         json: bool,
     ) -> Result<Self> {
-        let paths: Vec<PathBuf> = variable("KUBECONFIG").map_or_else(
-            || vec![context.environment.user_folder.join(".kube/config")],
-            |list| std::env::split_paths(&list).collect(),
-        );
-        let kubeconfig = Kubeconfig::from_paths(&paths).map_err(unusable)?;
         let destination = application.map(|application| &application.destination);
-        let chosen = match (&place.context, destination) {
-            (None, Some(destination)) => context_for(&kubeconfig, destination)?,
-            (chosen, _) => chosen.clone(),
-        };
-        let target = kubeconfig
-            .select(&Selection { context: chosen, ..Selection::default() })
-            .map_err(unusable)?;
-        let client =
-            Client::connect(&target, Limits { requests_per_second: None, ..Limits::default() })
-                .await
-                .map_err(unusable)?;
+        let (client, target) = connect(context, place, destination, false).await?;
         let namespace = place.namespace.as_deref().or(destination
             .map(|destination| destination.namespace.as_str())
             .filter(|namespace| !namespace.is_empty()));
+        let home = namespace.unwrap_or(client.default_namespace());
+        let client =
+            client.fork(application.and_then(|application| application.impersonated(home)));
         let screen =
             Arc::new(Screen::new(json, !context.global.non_interactive && terminal::can_redraw()));
         let (interrupt, shown) = (Interrupt::default(), screen.clone());
@@ -160,18 +152,10 @@ impl Opened {
         context: &Context,
         application: &Application,
     ) -> Result<Rendered> {
-        let environment = &context.environment;
         let site = Site {
-            name: self.app.name().into(),
-            namespace: self.app.namespace().into(),
-            tools: cairn_manifests::Tools {
-                search_path: environment.machine.search_path.clone(),
-                working_folder: environment.current_folder.clone(),
-                temporary_folder: environment.temporary_folder.clone(),
-            },
-            cache: environment.home.0.join("cairn/git"),
             kubeconfig: Some(self.kubeconfig.clone()),
             is_upgrade: self.app.record().is_some_and(|record| !record.history.is_empty()),
+            ..cairn_sync::site(&context.environment, self.app.name(), self.app.namespace())
         };
         self.interruptible(application.render(&site)).await
     }

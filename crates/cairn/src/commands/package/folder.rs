@@ -27,6 +27,16 @@ pub(super) fn write(folder: &Path, files: &Files) -> Result {
     let listing = folder.join(LISTING);
     let before =
         if listing.exists() { cairn_document::read_text(&listing)? } else { String::new() };
+    let own: std::collections::HashSet<_> = before.lines().collect();
+    let mut new =
+        files.keys().filter(|path| !own.contains(path.as_str())).map(|path| folder.join(path));
+    if let Some(taken) = new.find(|path| path.symlink_metadata().is_ok()) {
+        let error = Diagnostic::error(format!(
+            "{} is in the way, and Cairn did not generate it",
+            taken.display()
+        ));
+        return Err(error.help("move it away").into());
+    }
     let is_inside =
         |path: &&str| Path::new(path).components().all(|it| matches!(it, Component::Normal(_)));
     let stale: Vec<_> =

@@ -36,7 +36,7 @@ pub(crate) fn add(
             node(&nearest("package.json").unwrap_or(program.join("package.json")), &name, &sdk)?
         }
         Language::Python => {
-            nearest("requirements.txt").map_or(Ok(()), |file| python(&file, &sdk))?
+            nearest("requirements.txt").map_or(Ok(()), |file| python(&file, &name, &sdk))?
         }
         Language::Rust => {
             let core = sdk.with_file_name(RUST_SDK);
@@ -63,6 +63,7 @@ fn node(manifest: &Path, name: &str, sdk: &Path) -> Result {
     let source = format!("file:{}", relative(manifest, sdk));
     document
         .edit(&["dependencies", name].map(|key| Segment::Key(key.into())), Some(&source.into()))?;
+    document.edit(&["devDependencies", name].map(|key| Segment::Key(key.into())), None)?;
     document.save()?;
     // As the next `npm install` would, so that the SDK works at once.
     let link = manifest.with_file_name("node_modules").join(name);
@@ -78,12 +79,17 @@ fn node(manifest: &Path, name: &str, sdk: &Path) -> Result {
 }
 
 /// Cairn finds the SDK by itself. This is for editors, type checkers and Pulumi.
-fn python(requirements: &Path, sdk: &Path) -> Result {
+fn python(requirements: &Path, name: &str, sdk: &Path) -> Result {
     let (text, line) = (read_text(requirements)?, format!("-e ./{}", relative(requirements, sdk)));
     if text.lines().any(|it| it.trim() == line) {
         return Ok(());
     }
     let end = if text.contains("\r\n") { "\r\n" } else { "\n" };
+    let is_published = |line: &str| {
+        let named = line.trim().split(|c: char| !c.is_alphanumeric() && !"-_".contains(c)).next();
+        named.is_some_and(|it| it.replace('-', "_").eq_ignore_ascii_case(name))
+    };
+    let text: String = text.split_inclusive('\n').filter(|line| !is_published(line)).collect();
     let gap = if text.is_empty() || text.ends_with('\n') { "" } else { end };
     Ok(write_atomically(requirements, format!("{text}{gap}{line}{end}").as_bytes(), 0o644)?)
 }

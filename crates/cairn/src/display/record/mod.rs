@@ -8,7 +8,7 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use cairn_engine::{Ending, Event, Op, Step, Summary};
+use cairn_engine::{Ending, Event, Op, Reporter, Step, Summary};
 use cairn_model::{Diagnostic, PropertyMap, Severity, Urn};
 use indexmap::IndexMap;
 use serde_json::json;
@@ -111,6 +111,24 @@ impl Record {
         self.summary =
             summary.cloned().unwrap_or(Summary { ending: Ending::Failed, ..Summary::default() });
         self.took = self.began.elapsed();
+    }
+
+    /// A report travels further than a terminal does, so it hides secrets that the program let go of too.
+    pub(super) fn conceal(&mut self, known: &Reporter) {
+        for row in self.rows.values_mut().filter(|row| row.is_notable()) {
+            let step = Arc::make_mut(&mut row.step);
+            for state in step.old.iter_mut().chain(&mut step.new).map(Arc::make_mut) {
+                let named = state
+                    .inputs
+                    .iter_mut()
+                    .filter(|(key, _)| state.additional_secret_outputs.contains(key));
+                named.for_each(|(_, value)| *value = std::mem::take(value).into_secret());
+                known.mark(&mut state.inputs);
+                known.mark(&mut state.outputs);
+            }
+        }
+        known.mark(&mut self.outputs.0);
+        known.mark(&mut self.outputs.1);
     }
 
     /// For a failure that came before any event.

@@ -1,6 +1,7 @@
 //! `cairn app`, against a real control plane.
 
 mod commands;
+mod controller;
 mod differences;
 mod guards;
 mod hooks;

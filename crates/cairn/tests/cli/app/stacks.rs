@@ -22,14 +22,14 @@ outputs:
 ";
 
 /// Its one resource is the file `cloud/page`.
-fn stack(app: &App, name: &str, greeting: &str) -> Value {
+pub(super) fn stack(app: &App, name: &str, greeting: &str) -> Value {
     app.sandbox.write("deploy/infra/Pulumi.yaml", PROJECT);
     let config = json!({"greeting": greeting, "target": app.sandbox.outside("cloud/page")});
     let spec = json!({"path": "infra", "stack": app.namespace, "config": config});
     object("cairn.dev/v1alpha1", "Stack", name).with("spec", spec)
 }
 
-fn page(app: &App) -> Option<String> {
+pub(super) fn page(app: &App) -> Option<String> {
     std::fs::read_to_string(app.sandbox.outside("cloud/page")).ok()
 }
 

@@ -60,6 +60,51 @@ fn a_description_that_three_types_lose_is_one_change() {
 }
 
 #[test]
+fn each_edit_of_a_schema_or_a_crd_has_its_class() {
+    let sandbox = Sandbox::empty();
+    let schema = r##"{"name": "p", "types": {"p:index:E": {"type": "string", "enum": [{"name": "One", "value": "1"}]}},
+        "resources": {"p:index:A": {"aliases": [{"type": "p:old:A"}], "methods": {"go": "p:index:A/go"}, "stateInputs": {"properties": {"s": {"type": "string"}}},
+        "inputProperties": {"e": {"$ref": "#/types/p:index:E"}, "u": {"oneOf": [{"type": "integer"}, {"type": "boolean"}]}, "k": {"$ref": "#/types/p:index:E"}}}}}"##;
+    let crd = r#"{"apiVersion": "apiextensions.k8s.io/v1", "kind": "CustomResourceDefinition", "metadata": {"name": "as.x.test"},
+        "spec": {"group": "x.test", "scope": "Namespaced", "names": {"kind": "A"}, "versions": [{"name": "v2", "served": true, "schema": {"openAPIV3Schema": {}}},
+        {"name": "v1", "schema": {"openAPIV3Schema": {"properties": {"n": {"type": "integer", "default": 1}}}}}]}}"#;
+    for (old, from, to, expected) in [
+        (schema, r#"{"type": "p:old:A"}"#, "", "breaking A. alias-removed"),
+        (schema, r#""go": "p:index:A/go""#, "", "breaking A.go removed"),
+        (schema, r#""s": {"type": "string"}"#, "", "breaking A.s removed"),
+        (schema, "One", "Uno", "breaking E. value-removed"),
+        (schema, r#""u": {"#, r#""u": {"plain": true, "#, "breaking A.u newly-plain"),
+        (
+            schema,
+            r#""u": {"#,
+            r#""n": {"type": "integer", "default": 1, "replaceOnChanges": true}, "u": {"#,
+            "breaking A.n forces-replacement",
+        ),
+        (
+            schema,
+            r##""e": {"$ref": "#/types/p:index:E"}"##,
+            r#""e": {"type": "string"}"#,
+            "additive A.e retyped",
+        ),
+        (
+            schema,
+            r#"{"type": "integer"}, {"type": "boolean"}"#,
+            r#"{"type": "boolean"}, {"type": "integer"}"#,
+            "",
+        ),
+        (crd, "true", "false", "breaking A. removed"),
+        (crd, "Namespaced", "Cluster", "breaking A. retyped"),
+        (crd, r#""default": 1"#, r#""default": 5"#, "breaking A.n default-changed"),
+    ] {
+        sandbox.write("old.json", old);
+        sandbox.write("new.json", old.replace(from, to));
+        let mut found = changes(&sandbox.cairn("package diff old.json new.json --json").json());
+        found.dedup();
+        assert_eq!(found.join(", "), expected, "{to}");
+    }
+}
+
+#[test]
 fn each_breaking_change_names_the_resources_that_it_touches() {
     let sandbox = Sandbox::python(
         "Thing('bare')\nThing('full', size=1, key='k', first='f', rules=[{'port': 1, 'protocol': 'udp'}])",

@@ -83,7 +83,8 @@ def check():
     assert sdk.class_.String.is_instance(made) and not sdk.Index.is_instance(made)
     def read(node):
         assert (node.foo_bar, node["foo_bar"], node.keys, node.items[0].ref) == ("x", "x", "k", "r")
-    return made.lambda_.apply(read)
+    results = [call(node={"self": "s", "foo_bar": "b"}) for call in (sdk.class_.get_node, sdk.class_.get_node_output)]
+    return pulumi.Output.all(made.lambda_.apply(read), *results)
 
 check()"#;
     sandbox.write("program.py", program);
@@ -115,6 +116,8 @@ fn a_folder_is_rewritten_the_same_and_keeps_what_others_put_there() {
     sandbox.write("sdk/nodejs/class_/mine.txt", "kept");
     sandbox.cairn("package gen-sdk schema.json --language nodejs --only index").ok();
     assert_eq!(sandbox.run("ls sdk/nodejs/class_").ok().stdout, "mine.txt\n");
+    sandbox.write("sdk/nodejs/class_/index.js", "mine");
+    sandbox.cairn("package gen-sdk schema.json --language nodejs").refuses("class_/index.js");
     sandbox.write("theirs/python/setup.py", "");
     sandbox
         .cairn("package gen-sdk schema.json --language python -o theirs")

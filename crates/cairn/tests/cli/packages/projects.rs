@@ -58,6 +58,7 @@ fn typescript() {
 #[test]
 fn python() {
     let sandbox = started("python");
+    sandbox.write("requirements.txt", sandbox.read("requirements.txt") + "pulumi-random==4.18.0\n");
     imports_and_bridges(&sandbox, "__main__.py", |code| {
         format!("import pulumi_random as random\n{code}\nrandom.Pet('pet', length=3)")
     });

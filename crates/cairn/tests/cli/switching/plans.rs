@@ -68,6 +68,45 @@ fn anything_else_is_refused_by_name_before_it_runs() {
 }
 
 #[test]
+fn a_plan_binds_replacements_ignored_changes_and_secrecy() {
+    let (sandbox, _) = planned(("key='1'", "key='2'"));
+    let replaced = PROGRAM.replace("key='1'", "key='2'");
+    let refuses = |program: &str, refusal: &str| {
+        sandbox.set_python(program);
+        sandbox
+            .cairn("up --skip-preview --message '- why' --plan ../tmp/plan.json")
+            .exits(1)
+            .says(refusal);
+    };
+    refuses("Thing('c', size=1)", "(a): it would be deleted, and in the plan it is replaced");
+    let secret = "pulumi.Output.secret";
+    for (planned, actual, refusal) in [
+        (
+            "Options(ignore_changes=['size']), size=9, value=a.address",
+            "size=9, value=a.address",
+            "option `ignoreChanges`",
+        ),
+        (
+            &*format!("value={secret}({{'u': 'x', 'p': 'y'}})"),
+            &*format!("value={{'u': {secret}('x'), 'p': 'y'}}"),
+            "input `value`",
+        ),
+        (&format!("value={secret}(a.address)"), "value=a.address", "input `value`"),
+    ] {
+        sandbox.set_python(&replaced.replace("size=1", planned));
+        sandbox.cairn("preview --save-plan ../tmp/plan.json").ok();
+        sandbox.set_python(&replaced.replace("size=1", actual));
+        sandbox.cairn("up --yes --plan ../tmp/plan.json").exits(1).says(refusal);
+    }
+    assert!(
+        !sandbox
+            .calls()
+            .iter()
+            .any(|call| call.ends_with("delete a-1") || call.starts_with("update"))
+    );
+}
+
+#[test]
 fn a_plan_of_the_first_format_still_applies() {
     let sandbox = Sandbox::empty();
     sandbox.run(&format!("cp -R {}/. .", fixture("plan-1").display())).ok();

@@ -58,6 +58,19 @@ fn a_delete_behind_an_unknown_is_uncertain() {
 }
 
 #[test]
+fn an_update_whose_provider_cannot_be_asked_is_uncertain() {
+    let program = |key: u8| {
+        format!(
+            "p = Provider('p', label=Thing('a', key='{key}').address)\nThing('b', Options(provider=p), key='{key}')"
+        )
+    };
+    let sandbox = Sandbox::python(&program(1));
+    sandbox.up();
+    sandbox.set_python(&program(2));
+    sandbox.cairn("preview").ok().says("may turn out a replacement");
+}
+
+#[test]
 fn a_rename_gets_the_alias_that_keeps_the_object() {
     let sandbox = Sandbox::javascript(
         "thing('old', {size: 1}); thing('gone', {size: 2});\nthing('stays', {key: 'a'});",

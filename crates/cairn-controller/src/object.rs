@@ -1,0 +1,200 @@
+//! The Application object, and the requests that people leave on it.
+
+use std::borrow::Cow;
+
+use cairn_manifests::Manifest;
+use cairn_model::Diagnostic;
+use cairn_sync::{Key, Selector};
+use kube::ResourceExt;
+use kube::core::{NamespaceResourceScope, ObjectMeta, TypeMeta};
+use serde::{Deserialize, Deserializer, Serialize};
+use serde_json::{Value, json};
+
+use crate::Result;
+use crate::status::Status;
+
+const API_VERSION: &str = "cairn.dev/v1alpha1";
+pub(crate) const PAUSED: &str = "cairn.dev/paused";
+pub(crate) const REFRESH: &str = "argocd.argoproj.io/refresh";
+const APPROVED: &str = "argocd.argoproj.io/deletion-approved";
+const CASCADE: &str = "resources-finalizer.argocd.argoproj.io";
+
+/// The file name in the errors of a spec.
+pub(crate) const ORIGIN: &str = "the Application";
+
+/// Whatever people write must decode, or one object would stop the watch of all.
+#[derive(Clone, Debug, Deserialize, Serialize)]
+pub struct Application {
+    #[serde(flatten)]
+    pub(crate) types: TypeMeta,
+    pub metadata: ObjectMeta,
+    #[serde(default)]
+    pub spec: Value,
+    #[serde(default, skip_serializing_if = "Value::is_null")]
+    pub(crate) operation: Value,
+    #[serde(default, deserialize_with = "or_empty")]
+    pub status: Status,
+}
+
+fn or_empty<'de, D: Deserializer<'de>>(input: D) -> std::result::Result<Status, D::Error> {
+    Ok(serde_json::from_value(Value::deserialize(input)?).unwrap_or_default())
+}
+
+impl kube::Resource for Application {
+    type DynamicType = ();
+    type Scope = NamespaceResourceScope;
+
+    fn kind((): &()) -> Cow<'_, str> {
+        "Application".into()
+    }
+    fn group((): &()) -> Cow<'_, str> {
+        "cairn.dev".into()
+    }
+    fn version((): &()) -> Cow<'_, str> {
+        "v1alpha1".into()
+    }
+    fn plural((): &()) -> Cow<'_, str> {
+        "applications".into()
+    }
+    fn meta(&self) -> &ObjectMeta {
+        &self.metadata
+    }
+    fn meta_mut(&mut self) -> &mut ObjectMeta {
+        &mut self.metadata
+    }
+}
+
+impl Application {
+    pub fn name(&self) -> &str {
+        self.metadata.name.as_deref().unwrap_or_default()
+    }
+
+    pub fn is_paused(&self) -> bool {
+        self.annotations().get(PAUSED).is_some_and(|value| value != "false")
+    }
+
+    pub(crate) fn is_deleted(&self) -> bool {
+        self.metadata.deletion_timestamp.is_some()
+    }
+
+    /// The finalizer that asks for its objects to go with it.
+    pub(crate) fn cascade(&self) -> Option<&str> {
+        self.finalizers()
+            .iter()
+            .map(String::as_str)
+            .find(|name| name.split('/').next() == Some(CASCADE))
+    }
+
+    /// Argo CD's are copied along with a manifest, and nobody else would take them off.
+    pub(crate) fn foreign_finalizers(&self) -> Vec<&String> {
+        self.finalizers()
+            .iter()
+            .filter(|name| !name.contains("-finalizer.argocd.argoproj.io"))
+            .collect()
+    }
+
+    pub(crate) fn sources(&self) -> &[Value] {
+        let list = self.spec["sources"].as_array().filter(|list| !list.is_empty());
+        list.map_or(std::slice::from_ref(&self.spec["source"]), Vec::as_slice)
+    }
+
+    /// Changes whenever a sync might turn out differently.
+    pub(crate) fn target(&self, revisions: &[String]) -> String {
+        cairn_sync::digest(&json!([self.spec, self.annotations().get(APPROVED), revisions]))
+    }
+
+    /// `revisions` take the place of the first sources' own.
+    pub(crate) fn read(&self, revisions: &[String]) -> Result<cairn_application::Application> {
+        let mut spec = self.spec.clone();
+        let has_list = spec["sources"].as_array().is_some_and(|list| !list.is_empty());
+        for (index, revision) in revisions.iter().enumerate().filter(|(_, it)| !it.is_empty()) {
+            let place = if has_list { format!("/sources/{index}") } else { "/source".into() };
+            if let Some(Value::Object(source)) = spec.pointer_mut(&place) {
+                source.insert("targetRevision".into(), revision.as_str().into());
+            }
+        }
+        let metadata = json!({"name": self.name(), "annotations": self.annotations()});
+        let object = json!({"apiVersion": API_VERSION, "kind": "Application", "metadata": metadata, "spec": spec});
+        cairn_application::Application::from_manifest(
+            Manifest::new(object, ORIGIN),
+            Some("/".as_ref()),
+        )
+    }
+}
+
+/// Argo CD's `operation.sync`. A field that is not honoured is refused.
+#[derive(Clone, Debug, Default, Deserialize, Serialize)]
+#[serde(default, deny_unknown_fields, rename_all = "camelCase")]
+pub struct SyncRequest {
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub revision: String,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub revisions: Vec<String>,
+    pub prune: bool,
+    pub dry_run: bool,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub resources: Vec<Chosen>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub sync_options: Vec<String>,
+    #[serde(skip_serializing_if = "Value::is_null")]
+    pub sync_strategy: Value,
+}
+
+#[derive(Clone, Debug, Default, Deserialize, Serialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Chosen {
+    group: String,
+    kind: String,
+    namespace: String,
+    name: String,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    exclude: bool,
+}
+
+impl From<Selector> for Chosen {
+    fn from(Selector { excludes, parts: [group, kind, namespace, name], .. }: Selector) -> Self {
+        Self { group, kind, namespace, name, exclude: excludes }
+    }
+}
+
+impl From<Key> for Chosen {
+    fn from(Key { group, kind, namespace, name }: Key) -> Self {
+        Self { group, kind, namespace, name, exclude: false }
+    }
+}
+
+impl SyncRequest {
+    pub(crate) fn of(operation: &Value) -> Result<Self> {
+        let invalid = |cause: String| {
+            Diagnostic::error(format!("`operation.sync` is not valid: {cause}"))
+                .help("ask for the sync again")
+        };
+        let request =
+            Self::deserialize(&operation["sync"]).map_err(|error| invalid(error.to_string()))?;
+        if ![json!(null), json!({}), json!({"hook": {}})].contains(&request.sync_strategy) {
+            return Err(invalid("the only `syncStrategy` is `hook`, without `force`".into()));
+        }
+        Ok(request)
+    }
+
+    pub(crate) fn pinned(&self) -> &[String] {
+        if self.revision.is_empty() {
+            &self.revisions
+        } else {
+            std::slice::from_ref(&self.revision)
+        }
+    }
+
+    /// Whether its success means that the application is as its spec says.
+    pub(crate) fn is_whole(&self) -> bool {
+        !self.dry_run && self.resources.is_empty() && self.pinned().is_empty()
+    }
+
+    pub(crate) fn selectors(&self) -> Result<Vec<Selector>> {
+        let selector = |Chosen { group, kind, namespace, name, exclude }: &Chosen| {
+            let namespace = if namespace.is_empty() { "*" } else { namespace };
+            format!("{}{group}:{kind}:{namespace}/{name}", if *exclude { "!" } else { "" }).parse()
+        };
+        self.resources.iter().map(selector).collect()
+    }
+}

@@ -1,0 +1,370 @@
+//! One pass over one Application. Only this writes its status, and each write names the version it saw.
+
+mod decision;
+mod deletion;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use cairn_health::State;
+use kube::ResourceExt;
+use kube::api::{Patch, PatchParams};
+use kube_runtime::controller::Action;
+use serde_json::{Value, json};
+
+use self::decision::Backoff;
+use crate::destination::Destination;
+use crate::inspection::{Admitted, Comparison, Memo, RETRY, Rendition};
+use crate::object::REFRESH;
+use crate::operation::{Operation, Successor, TERMINATED, Work};
+use crate::replica::Replica;
+use crate::status::{Deployment, Health, Revisions, Status, SyncResult};
+use crate::{Application, OperationState, Phase, Result, SyncRequest, explain};
+
+/// How far a status may be behind a running operation.
+const PUBLISHING: Duration = Duration::from_secs(2);
+
+/// What a replica keeps of an application between passes. All of it can be lost.
+#[derive(Default)]
+pub(crate) struct Memory {
+    /// The resource version of this replica's last write, which its cache may not have yet.
+    written: u128,
+    followed: Option<(String, Arc<Destination>)>,
+    rendition: Memo<Rendition>,
+    comparison: Memo<Comparison>,
+    operation: Option<Arc<Operation>>,
+    backoff: Backoff,
+}
+
+impl Drop for Memory {
+    fn drop(&mut self) {
+        self.operation.iter().for_each(|operation| operation.abandon());
+        self.followed.iter().for_each(|(name, destination)| destination.drift.follow(name, None));
+    }
+}
+
+fn version(app: &Application) -> u128 {
+    app.resource_version().and_then(|text| text.parse().ok()).unwrap_or(u128::MAX)
+}
+
+pub(crate) async fn reconcile(
+    app: Arc<Application>,
+    replica: Arc<Replica>,
+) -> kube::Result<Action> {
+    let memory = replica.memory(&app);
+    let mut memory = memory.lock().await;
+    if version(&app) < memory.written {
+        return Ok(Action::await_change());
+    }
+    let members = &replica.membership;
+    let is_own = match app.status.active_operation() {
+        Some(state) if state.replica == members.name => true,
+        Some(state) if members.is_alive(&state.replica) => false,
+        _ => members.is_assigned(app.name()),
+    };
+    if !is_own {
+        *memory = Memory::default();
+        return Ok(Action::await_change());
+    }
+    let status = Status {
+        conditions: Vec::new(),
+        observed_generation: app.metadata.generation.unwrap_or(0),
+        ..app.status.clone()
+    };
+    let pass = Pass {
+        replica: &replica,
+        app: (*app).clone(),
+        status,
+        memory: &mut memory,
+        again: replica.config.poll,
+    };
+    Box::pin(pass.run()).await.map(Action::requeue)
+}
+
+struct Pass<'a> {
+    replica: &'a Arc<Replica>,
+    /// As it was last read or written.
+    app: Application,
+    /// As it is to be.
+    status: Status,
+    memory: &'a mut Memory,
+    /// When to come back at the latest.
+    again: Duration,
+}
+
+impl Pass<'_> {
+    async fn run(mut self) -> kube::Result<Duration> {
+        self.refresh().await?;
+        if self.follow_operation().await? {
+            return Ok(PUBLISHING);
+        }
+        if self.app.is_deleted() {
+            self.finalize().await?;
+        } else {
+            self.converge().await?;
+        }
+        Ok(self.again)
+    }
+
+    fn soon(&mut self, pause: Duration) {
+        self.again = self.again.min(pause);
+    }
+
+    async fn refresh(&mut self) -> kube::Result<()> {
+        let Some(how) = self.app.annotations().get(REFRESH) else { return Ok(()) };
+        if how == "hard" {
+            self.memory.rendition = Memo::default();
+        }
+        self.memory.comparison = Memo::default();
+        if let Ok(spec) = self.app.read(&[]) {
+            self.replica.checkouts.expire(|url| spec.repositories().any(|(own, _)| own == url));
+        }
+        self.patch(json!({"metadata": {"annotations": {REFRESH: null}}})).await
+    }
+
+    /// Returns whether an operation of this replica is still running.
+    async fn follow_operation(&mut self) -> kube::Result<bool> {
+        let own = self
+            .app
+            .status
+            .active_operation()
+            .filter(|state| state.replica == self.replica.membership.name);
+        let is_terminating = own.is_some_and(|state| state.phase == Phase::Terminating);
+        if let Some(stale) = self.memory.operation.take_if(|_| own.is_none()) {
+            stale.abandon();
+        }
+        let Some(operation) = self.memory.operation.clone() else { return Ok(false) };
+        let mut state = operation.state();
+        if !state.is_active() {
+            self.conclude(state).await?;
+            return Ok(false);
+        }
+        if is_terminating
+            || (self.app.is_deleted() && !state.is_deletion() && self.app.cascade().is_some())
+        {
+            operation.terminate();
+            state.phase = Phase::Terminating;
+        }
+        let is_automated = state.is_automated();
+        self.status.conditions.clone_from(&self.app.status.conditions);
+        self.show_running(state);
+        self.save().await?;
+        if is_automated {
+            operation.supersede(self.successor(&operation).await);
+        }
+        Ok(true)
+    }
+
+    fn show_running(&mut self, state: OperationState) {
+        if state.operation["sync"]["dryRun"] != true {
+            self.status.health = Health::new(State::Progressing, String::new());
+            self.status.has_deployed = true;
+        }
+        self.status.operation_state = Some(state);
+    }
+
+    async fn successor(&mut self, operation: &Operation) -> Option<Successor> {
+        let running = operation.work.rendition.as_ref()?;
+        if self.app.is_paused() || self.app.target(&running.revisions) != running.target {
+            return Some(Successor::Different);
+        }
+        let (_, newest) = self.prepare(&self.replica.admit(&self.app, &[]).ok()?).await.ok()?;
+        let successor = if newest.objects().eq(running.objects()) {
+            Successor::Alike
+        } else {
+            Successor::Different
+        };
+        (newest.target != running.target).then_some(successor)
+    }
+
+    async fn conclude(&mut self, state: OperationState) -> kube::Result<()> {
+        if self.app.operation == state.operation {
+            self.patch(json!({"operation": null})).await?;
+        }
+        let is_whole = SyncRequest::of(&state.operation).is_ok_and(|request| request.is_whole());
+        if is_whole {
+            self.status.settled_target.clone_from(&state.target);
+            self.status.synced_target =
+                if state.phase == Phase::Succeeded { state.target.clone() } else { String::new() };
+        }
+        if is_whole && state.phase == Phase::Succeeded {
+            let history = &mut self.status.history;
+            let id = history.last().map_or(0, |last| last.id.saturating_add(1));
+            history.push(Deployment {
+                id,
+                at: state.sync_result.at.clone(),
+                deploy_started_at: state.started_at.clone(),
+                deployed_at: state.finished_at.clone(),
+            });
+            let limit = self.app.read(&[]).map_or(history.len(), |spec| spec.history_limit);
+            history.drain(..history.len().saturating_sub(limit));
+        }
+        self.status.operation_state = Some(state);
+        self.memory.comparison = Memo::default();
+        Ok(())
+    }
+
+    /// The destination, and the manifests of the newest revision.
+    async fn prepare(&mut self, admitted: &Admitted) -> Result<(Arc<Destination>, Arc<Rendition>)> {
+        let destination = self.replica.destinations.get(&admitted.cluster).await?;
+        let fetched = self.replica.fetch(admitted, &destination).await?;
+        self.soon(fetched.fresh_for);
+        let target = self.app.target(&fetched.revisions());
+        let rendering = self.replica.render(admitted, &destination, fetched, target.clone());
+        let rendition = self.memory.rendition.get(&target, rendering).await?;
+        Ok((destination, rendition))
+    }
+
+    async fn inspect(&mut self, admitted: Admitted) -> Result<(Work, Arc<Comparison>)> {
+        let (destination, rendition) = self.prepare(&admitted).await?;
+        let (name, memory) = (self.app.name(), &mut *self.memory);
+        let former = memory.followed.replace((name.into(), destination.clone()));
+        let left = former.filter(|(_, former)| !Arc::ptr_eq(former, &destination));
+        left.iter().for_each(|(_, former)| former.drift.follow(name, None));
+        if self.replica.wakes.take_disturbance(name) || left.is_some() {
+            memory.comparison = Memo::default();
+        }
+        memory
+            .comparison
+            .forget_if(|last, age| !last.is_watched && age >= self.replica.config.poll);
+        let comparing = self.replica.compare(&admitted, &destination, &rendition);
+        let comparison = memory.comparison.get(&rendition.target, comparing).await?;
+        Ok((Work { admitted, destination, rendition: Some(rendition) }, comparison))
+    }
+
+    async fn converge(&mut self) -> kube::Result<()> {
+        let admitted = self
+            .replica
+            .admit(&self.app, &[])
+            .and_then(|it| self.replica.admit_sources(&it).map(|()| it));
+        let inspected = match admitted {
+            Ok(mut admitted) => {
+                // The record is this Application's own, wherever it was synced to.
+                admitted.settings.allow_move = !self.status.history.is_empty();
+                self.inspect(admitted).await.map_err(|error| ("ComparisonError", error))
+            }
+            Err(error) => Err(("InvalidSpecError", error)),
+        };
+        let asked = self
+            .unfinished()
+            .or_else(|| Some(self.app.operation.clone()).filter(|it| !it.is_null()));
+        let (work, comparison) = match inspected {
+            Ok(inspected) => inspected,
+            Err((kind, error)) => {
+                self.soon(RETRY);
+                self.status.show_unknown(kind, explain(&error));
+                // An automated one waits for the trouble to pass, and somebody waits for any other.
+                if let Some(operation) = asked.filter(|it| it["initiatedBy"]["automated"] != true) {
+                    self.refuse(operation, explain(&error)).await?;
+                }
+                return self.save().await;
+            }
+        };
+        let asked = self.decide(&work, &comparison, asked);
+        let Some(operation) = asked else { return self.save().await };
+        match self.adapt(work, &operation).await {
+            Ok(work) => self.start(operation, work).await,
+            Err(error) => {
+                self.refuse(operation, explain(&error)).await?;
+                self.save().await
+            }
+        }
+    }
+
+    /// The operation that a dead replica left, unless it was being terminated.
+    fn unfinished(&mut self) -> Option<Value> {
+        let state = self.status.operation_state.as_mut().filter(|state| state.is_active())?;
+        if state.phase == Phase::Terminating {
+            state.end(Phase::Failed, TERMINATED);
+            self.status.settled_target.clone_from(&state.target);
+            return None;
+        }
+        Some(state.operation.clone())
+    }
+
+    /// Applies what an operation asks for to the Application's own settings.
+    async fn adapt(&self, mut work: Work, operation: &Value) -> Result<Work> {
+        let request = SyncRequest::of(operation)?;
+        if !request.pinned().is_empty() {
+            let pinned = self.replica.admit(&self.app, request.pinned())?;
+            let fetched = self.replica.fetch(&pinned, &work.destination).await?;
+            let target = self.app.target(&fetched.revisions());
+            work.rendition = Some(
+                self.replica.render(&pinned, &work.destination, fetched, target).await?.into(),
+            );
+        }
+        let Admitted { settings, spec, .. } = &mut work.admitted;
+        settings.selectors = request.selectors()?;
+        settings.sync_options.extend(request.sync_options);
+        (settings.prune, settings.dry_run) = (request.prune, request.dry_run);
+        // The operation retries by itself, so that it can be superseded between attempts.
+        settings.retry.limit = 0;
+        spec.retry.limit =
+            operation["retry"]["limit"].as_i64().filter(|_| !request.dry_run).unwrap_or(0);
+        Ok(work)
+    }
+
+    async fn refuse(&mut self, operation: Value, why: String) -> kube::Result<()> {
+        let mut state = OperationState {
+            operation,
+            started_at: cairn_sync::now(),
+            ..OperationState::default()
+        };
+        state.end(Phase::Error, why);
+        if self.app.operation == state.operation {
+            self.patch(json!({"operation": null})).await?;
+        }
+        self.status.operation_state = Some(state);
+        Ok(())
+    }
+
+    /// Of two replicas that would start one, the write of only one succeeds.
+    async fn start(&mut self, operation: Value, work: Work) -> kube::Result<()> {
+        let resumed = self.status.active_operation().filter(|state| state.operation == operation);
+        let rendition = work.rendition.as_deref();
+        let state = OperationState {
+            started_at: resumed.map_or_else(cairn_sync::now, |state| state.started_at.clone()),
+            retry_count: resumed.map_or(0, |state| state.retry_count),
+            message: if resumed.is_some() { "resuming" } else { "starting" }.into(),
+            sync_result: SyncResult {
+                at: rendition.map(|it| Revisions::of(&it.revisions)).unwrap_or_default(),
+                resources: Vec::new(),
+            },
+            replica: self.replica.membership.name.clone(),
+            target: rendition.map(|it| it.target.clone()).unwrap_or_default(),
+            operation,
+            ..OperationState::default()
+        };
+        self.status.conditions.retain(|condition| condition.r#type != "SyncError");
+        self.show_running(state.clone());
+        self.save().await?;
+        self.memory.operation = Some(Operation::start(self.replica, work, state));
+        self.soon(PUBLISHING);
+        Ok(())
+    }
+
+    async fn patch(&mut self, mut patch: Value) -> kube::Result<()> {
+        patch["metadata"]["resourceVersion"] = self.app.resource_version().into();
+        self.app = self
+            .replica
+            .api
+            .patch(self.app.name(), &PatchParams::default(), &Patch::Merge(patch))
+            .await?;
+        (self.memory.written, self.status.observed_generation) =
+            (version(&self.app), self.app.metadata.generation.unwrap_or(0));
+        Ok(())
+    }
+
+    async fn save(&mut self) -> kube::Result<()> {
+        if !self.status.stamp(&self.app.status) {
+            return Ok(());
+        }
+        let changed = Application { status: self.status.clone(), ..self.app.clone() };
+        let written =
+            self.replica.api.replace_status(self.app.name(), &Default::default(), &changed).await?;
+        let before = std::mem::replace(&mut self.app, written).status;
+        self.memory.written = version(&self.app);
+        self.replica.report(self.app.name(), &before, &self.status);
+        Ok(())
+    }
+}

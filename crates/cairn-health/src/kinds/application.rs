@@ -1,0 +1,34 @@
+use serde_json::Value;
+
+use crate::fields::{items, stale, text};
+use crate::{Health, State};
+
+pub(super) fn assess(application: &Value) -> Health {
+    let (status, automated) =
+        (&application["status"], &application["spec"]["syncPolicy"]["automated"]);
+    // Nothing will make it healthy, so it must not hold up a wave.
+    if !automated.is_object() || automated["enabled"] == false {
+        return Health::HEALTHY;
+    }
+    if let Some(unseen) = stale(application) {
+        return unseen;
+    }
+    let conditions = items(&status["conditions"]);
+    let is_final = |it: &&Value| ["InvalidSpecError", "SyncError"].contains(&text(&it["type"]));
+    if let Some(error) = conditions.iter().find(is_final) {
+        return State::Degraded.because(text(&error["message"]));
+    }
+    let message = text(&conditions.first().unwrap_or(&status["health"])["message"]);
+    match (text(&status["health"]["status"]), text(&status["operationState"]["phase"])) {
+        (_, "Running" | "Terminating") => State::Progressing.because("it is being synced"),
+        ("Degraded", _) => State::Degraded.because(message),
+        ("Suspended", _) => State::Suspended.because(message),
+        ("Healthy", _) if !items(&status["resources"]).iter().any(is_behind) => Health::HEALTHY,
+        _ => State::Progressing.because(message),
+    }
+}
+
+/// What only awaits a prune may stay for ever.
+fn is_behind(resource: &Value) -> bool {
+    resource["status"] != "Synced" && resource["requiresPruning"] != true
+}

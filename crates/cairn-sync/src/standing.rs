@@ -1,0 +1,52 @@
+//! How each object compares with its source, and how healthy it is.
+
+use cairn_health::{Health, State};
+
+use crate::{Action, App, Desired, Key, Result, Task};
+
+#[derive(Clone)]
+pub struct Standing {
+    pub key: Key,
+    pub version: String,
+    pub wave: i64,
+    /// A Stack is not previewed, so it always does.
+    pub differs: bool,
+    pub is_stack: bool,
+    /// It has left the source.
+    pub is_extra: bool,
+    /// It has, and a sync would leave it.
+    pub is_spared: bool,
+    pub health: Option<Health>,
+}
+
+impl App {
+    /// Unlike a plan, it leaves out hooks, and does not try what is missing.
+    pub async fn standings(&self, desired: &Desired) -> Result<Vec<Standing>> {
+        let (mut plan, live) = self.draft(desired).await?;
+        plan.tasks.retain(|task| task.is_tracked && !task.is_hook());
+        for task in plan.tasks.iter_mut().filter(|task| task.live.is_none() && !task.is_stack()) {
+            task.action = Action::Create;
+        }
+        let standing = |task: Task| {
+            let health = match &task.live {
+                _ if task.is_stack() || task.is_removal() => None,
+                Some(live) => cairn_health::assess(live),
+                None => Some(Health { state: State::Missing, message: String::new() }),
+            };
+            Standing {
+                version: task.version().into(),
+                wave: task.wave,
+                differs: task.differs(),
+                is_stack: task.is_stack(),
+                is_extra: task.is_removal(),
+                is_spared: matches!(task.action, Action::Spare(_)),
+                health: health.map(|it| Health { message: self.masked(&it.message), ..it }),
+                key: task.key,
+            }
+        };
+        let mut standings: Vec<_> =
+            self.compare_all(plan.tasks, &live).await?.into_iter().map(standing).collect();
+        standings.sort_by(|a, b| a.key.cmp(&b.key));
+        Ok(standings)
+    }
+}

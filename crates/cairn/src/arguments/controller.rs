@@ -1,0 +1,56 @@
+//! `controller`.
+
+use std::net::SocketAddr;
+use std::time::Duration;
+
+use clap::{Args, Subcommand};
+
+#[derive(Args)]
+pub(crate) struct Controller {
+    #[command(subcommand)]
+    pub command: Option<ControllerCommand>,
+    /// Where the Applications and their Secrets are
+    #[arg(long, short, global = true, default_value = "cairn")]
+    pub namespace: String,
+    /// Repositories that may be read; `*` stops at a slash and `**` does not
+    #[arg(long, global = true, value_name = "PATTERN")]
+    pub allow_repository: Vec<String>,
+    /// Namespaces that may be deployed to
+    #[arg(long, global = true, value_name = "PATTERN")]
+    pub allow_namespace: Vec<String>,
+    /// Kinds without a namespace that may be deployed, as KIND.GROUP
+    #[arg(long, global = true, value_name = "PATTERN")]
+    pub allow_cluster_kind: Vec<String>,
+    /// Repositories whose Stacks may run, with the controller's own rights
+    #[arg(long, global = true, value_name = "PATTERN")]
+    pub allow_stacks: Vec<String>,
+    /// The account to impersonate for Applications that name none
+    #[arg(long, global = true, value_name = "NAME")]
+    pub default_service_account: Option<String>,
+    /// How often each repository is asked
+    #[arg(long, global = true, default_value = "2m", value_parser = interval, value_name = "DURATION")]
+    pub poll: Duration,
+    /// The address for probes, metrics and the webhook
+    #[arg(long, default_value = "127.0.0.1:8080", value_name = "IP:PORT")]
+    pub listen: SocketAddr,
+    /// The kubeconfig context, in place of the current one
+    #[arg(long, value_name = "NAME")]
+    pub context: Option<String>,
+}
+
+#[derive(Subcommand)]
+pub(crate) enum ControllerCommand {
+    /// Print the CRD, RBAC and Deployment of a controller with these flags
+    Manifests {
+        /// The image that was built from Cairn's Dockerfile
+        #[arg(long, default_value = concat!("cairn:", env!("CARGO_PKG_VERSION")))]
+        image: String,
+        #[arg(long, default_value = "2", value_name = "N")]
+        replicas: u16,
+    },
+}
+
+fn interval(text: &str) -> Result<Duration, &'static str> {
+    let parsed = cairn_application::parse_duration(text);
+    parsed.filter(|it| (1..=86_400).contains(&it.as_secs())).ok_or("write a time from 1s to 24h")
+}

@@ -1,0 +1,7 @@
+//! `cairn controller`, as its printed manifests run it.
+
+mod ordering;
+mod replicas;
+mod rig;
+mod syncing;
+mod trust;

@@ -1,0 +1,95 @@
+//! Several replicas: sharing, handing over, and hearing of a push.
+
+use aws_lc_rs::hmac;
+use cairn_test_cluster::wait_until;
+use nix::sys::signal::Signal;
+use serde_json::json;
+
+use super::rig::*;
+
+/// The replica that runs the hook is sent `signal`, and the other must finish with that same hook.
+fn taken_over(signal: Signal) -> (Site, Replica, Replica) {
+    let site = Site::new("");
+    let (app, mut replicas) = (&site.app, vec![site.start("one"), site.start("two")]);
+    let migration =
+        job("", "hold").with("metadata", json!({"generateName": "migrate-"})).hook("PreSync");
+    let revision = site.commit("shop", &[migration, config("a")]);
+    site.apply(&site.application("shop"));
+    cluster().held_pods(&app.namespace, "migrate");
+    let first = site.status("shop")["operationState"]["replica"].take();
+    let stopped = replicas.remove(usize::from(text(&first).starts_with("two")));
+    stopped.server.signal(signal);
+    site.until("shop", |status| {
+        status["operationState"]["replica"] != first
+            && text(&status["operationState"]["message"]).starts_with("waiting for job")
+    });
+    assert_eq!(app.configs(), [""; 0]);
+    cluster().release(&app.namespace, "migrate");
+    site.until_synced("shop", &revision);
+    assert_eq!((cluster().list(&app.namespace, "jobs").len(), app.configs().len()), (1, 1));
+    (site, stopped, replicas.remove(0))
+}
+
+#[test]
+fn a_replica_killed_in_a_hook_is_succeeded() {
+    let (site, _, survivor) = taken_over(Signal::SIGKILL);
+    assert!(site.ask(&survivor, "/metrics", "").1.contains("cairn_replicas 1\n"));
+}
+
+#[test]
+fn a_replica_shuts_down_cleanly_in_a_hook() {
+    let (site, stopped, _survivor) = taken_over(Signal::SIGTERM);
+    assert!(stopped.server.wait().success());
+    assert_eq!(cluster().list(&site.home, "leases").len(), 1);
+}
+
+#[test]
+fn a_frozen_replica_does_not_deploy_its_old_revision_when_it_wakes() {
+    let (site, frozen, _survivor) = taken_over(Signal::SIGSTOP);
+    let newer = site.commit("shop", &[config_of("a", "two")]);
+    site.until_synced("shop", &newer);
+    let version = || site.app.get("configmap", "a")["metadata"]["resourceVersion"].take();
+    let before = version();
+    frozen.server.signal(Signal::SIGCONT);
+    wait_until("it is back and idle", || {
+        let metrics = site.ask(&frozen, "/metrics", "").1;
+        metrics.contains("cairn_replicas 2\n") && metrics.contains("cairn_operations_running 0\n")
+    });
+    site.until_synced("shop", &newer);
+    assert_eq!((version(), cluster().list(&site.app.namespace, "jobs").len()), (before, 1));
+}
+
+#[test]
+fn a_signed_push_to_one_replica_reaches_the_applications_of_both() {
+    let site = Site::new("--poll 1h");
+    let replicas = [site.start("one"), site.start("two")];
+    let folders: Vec<_> = (0..12).map(|n| format!("app{n}")).collect();
+    let commit = |value| {
+        folders.iter().for_each(|folder| site.write(folder, &[config_of(folder, value)]));
+        site.app.commit()
+    };
+    let first = commit("one");
+    folders.iter().for_each(|folder| site.apply(&site.application(folder)));
+    folders.iter().for_each(|folder| drop(site.until_synced(folder, &first)));
+    let shares = replicas
+        .each_ref()
+        .map(|replica| site.ask(replica, "/metrics", "").1.matches("cairn_app_info{").count());
+    assert_eq!(shares.iter().sum::<usize>(), 12);
+
+    let (second, body) =
+        (commit("two"), json!({"repository": {"clone_url": site.app.repository()}}).to_string());
+    let push = |secret: &str| {
+        let tag =
+            hmac::sign(&hmac::Key::new(hmac::HMAC_SHA256, secret.as_bytes()), body.as_bytes());
+        site.ask(
+            &replicas[0],
+            "/api/webhook",
+            &format!("-d '{body}' -H 'X-Hub-Signature-256: sha256={}'", hex::encode(tag)),
+        )
+        .0
+    };
+    assert_eq!([push("guess"), site.ask(&replicas[0], "/api/webhook", "-d {}").0], [401, 401]);
+    assert_eq!(site.status("app0")["sync"]["revision"], first);
+    assert_eq!(push("whisper"), 200);
+    folders.iter().for_each(|folder| drop(site.until_synced(folder, &second)));
+}
