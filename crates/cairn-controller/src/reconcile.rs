@@ -201,6 +201,9 @@ impl Pass<'_> {
         }
         self.status.operation_state = Some(state);
         self.memory.comparison = Memo::default();
+        // Now, since the next operation would hide this one from whoever waits for it.
+        self.save().await?;
+        self.memory.operation = None;
         Ok(())
     }
 

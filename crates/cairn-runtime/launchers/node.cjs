@@ -32,10 +32,15 @@ function signalOnlyWhenComplete() {
 
 /** @returns {void} */
 function prepareProgram() {
-  /** @type {{config: Record<string, string>, secretKeys: string[]}} */
+  /** @type {{config: Record<string, string>, secretKeys: string[], cache: string}} */
   const request = JSON.parse(require("node:fs").readFileSync(0, "utf8"));
   process.env.PULUMI_CONFIG = JSON.stringify(request.config);
   process.env.PULUMI_CONFIG_SECRET_KEYS = JSON.stringify(request.secretKeys);
+
+  require("node:module").enableCompileCache?.(`${request.cache}/v8`);
+  if (process.env.PULUMI_NODEJS_TYPESCRIPT === "true") {
+    require("./typescript_cache.cjs").install(`${request.cache}/typescript`, findInSdk(moduleName));
+  }
 
   // Only a program with no work left gets here; `process.exit` skips it. The handler is added this
   // late so that it runs after the SDK's, which may still turn the exit into a failure.

@@ -1,7 +1,7 @@
 //! What the languages share: choosing one, running it, and reading how it ended.
 
-use std::io::Write;
 use std::net::SocketAddr;
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -9,7 +9,7 @@ use cairn_model::Diagnostic;
 use cairn_plugins::{Process, describe_exit};
 use cairn_project::{Project, Runtime};
 use cairn_provider::{Logger, ProgramError, ProgramInfo};
-use tempfile::NamedTempFile;
+use tempfile::TempDir;
 use tokio::process::Command;
 
 use crate::node::Node;
@@ -20,6 +20,12 @@ use crate::python::Python;
 const FINISHED: i32 = 100;
 pub(crate) const ALREADY_REPORTED: i32 = 32;
 const NO_SDK: i32 = 101;
+
+const SCRIPTS: [(&str, &str); 3] = [
+    ("node.cjs", include_str!("../launchers/node.cjs")),
+    ("typescript_cache.cjs", include_str!("../launchers/typescript_cache.cjs")),
+    ("python.py", include_str!("../launchers/python.py")),
+];
 
 /// What the user's environment says about interpreters.
 #[derive(Clone, Debug, Default)]
@@ -60,7 +66,9 @@ enum Language {
 
 pub struct Launcher {
     language: Language,
-    script: NamedTempFile,
+    script: PathBuf,
+    _scripts: TempDir,
+    cache: PathBuf,
     folder: PathBuf,
     entry: PathBuf,
 }
@@ -87,8 +95,7 @@ impl Launcher {
         match &self.language {
             Language::Python(python) => python.plugin(&self.folder),
             Language::Node(node) => {
-                let mut command =
-                    node.sdk_module(self.script.path(), &self.folder, "cmd/run-plugin");
+                let mut command = node.sdk_module(&self.script, &self.folder, "cmd/run-plugin");
                 command.arg(&self.folder);
                 command
             }
@@ -109,15 +116,11 @@ impl Launcher {
             ))
             .help("correct `main` in Pulumi.yaml"));
         }
-        let (language, suffix, source) = match runtime.name.as_str() {
-            "nodejs" => (
-                Language::Node(Node::new(runtime, machine)?),
-                ".cjs",
-                include_str!("../launchers/node.cjs"),
-            ),
+        let (language, script) = match runtime.name.as_str() {
+            "nodejs" => (Language::Node(Node::new(runtime, machine)?), "node.cjs"),
             "python" => {
                 let python = Python::new(runtime, root, &folder, machine).await?;
-                (Language::Python(python), ".py", include_str!("../launchers/python.py"))
+                (Language::Python(python), "python.py")
             }
             other => {
                 let refusal = Diagnostic::unsupported(format!("a plugin's source in `{other}`"))
@@ -127,15 +130,22 @@ impl Launcher {
             }
         };
         let write = || {
-            let mut script =
-                tempfile::Builder::new().prefix("cairn-launcher-").suffix(suffix).tempfile()?;
-            script.write_all(source.as_bytes()).map(|()| script)
+            let private = PermissionsExt::from_mode(0o700);
+            let scripts = tempfile::Builder::new()
+                .prefix("cairn-launcher-")
+                .permissions(private)
+                .tempdir()?;
+            SCRIPTS
+                .iter()
+                .try_for_each(|(name, source)| std::fs::write(scripts.path().join(name), source))
+                .map(|()| scripts)
         };
-        let script = write().map_err(|error| {
+        let scripts = write().map_err(|error| {
             Diagnostic::error(format!("cannot write the program's launcher: {error}"))
                 .help("make room in the temporary folder, or set TMPDIR")
         })?;
-        Ok(Self { language, script, folder, entry })
+        let (script, cache) = (scripts.path().join(script), machine.cache_folder.join("node"));
+        Ok(Self { language, script, _scripts: scripts, cache, folder, entry })
     }
 
     pub async fn run(
@@ -144,18 +154,17 @@ impl Launcher {
         endpoints: Endpoints,
         logger: &Arc<dyn Logger>,
     ) -> Result<(), ProgramError> {
-        let mut request = serde_json::json!({"config": program.config_texts(), "secretKeys": program.secret_config_keys()});
+        let mut request = serde_json::json!({"config": program.config_texts(), "secretKeys": program.secret_config_keys(), "cache": self.cache.to_string_lossy()});
         let (mut command, install) = match &self.language {
-            Language::Node(node) => (
-                node.program(self.script.path(), &self.entry, program, endpoints),
-                node.install_hint(),
-            ),
+            Language::Node(node) => {
+                (node.program(&self.script, &self.entry, program, endpoints), node.install_hint())
+            }
             Language::Python(python) => {
                 python.check_program(&self.entry, &self.folder, logger).await?;
                 request["entry"] = self.entry.to_string_lossy().into();
                 request["debug"] = logger.is_debugging().into();
                 request["settings"] = Python::settings(program, endpoints);
-                (python.script(self.script.path()), python.install_hint())
+                (python.script(&self.script), python.install_hint())
             }
         };
         let status =
@@ -177,7 +186,7 @@ impl Launcher {
     pub fn dynamic_provider(&self, package: &str) -> Option<Command> {
         match (&self.language, package) {
             (Language::Node(node), "pulumi-nodejs") => {
-                Some(node.sdk_module(self.script.path(), &self.folder, "cmd/dynamic-provider"))
+                Some(node.sdk_module(&self.script, &self.folder, "cmd/dynamic-provider"))
             }
             (Language::Python(python), "pulumi-python") => Some(python.module("pulumi.dynamic")),
             _ => None,

@@ -21,6 +21,10 @@ fn a_pipe_gets_plain_lines() {
       ~ content: "one" => "two"
       ~ path: "a" => "b"  # forces replacement
 
+To review:
+    cairn:local:File a
+        It is replaced because the provider cannot change `path` in place (Pulumi.yaml:4).
+
 Resources:
     +- 1 to replace
     2 unchanged

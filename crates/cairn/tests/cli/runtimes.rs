@@ -48,6 +48,36 @@ fn node_honours_main_nodeargs_and_typescript() {
 }
 
 #[test]
+fn unchanged_typescript_runs_without_its_compiler_and_a_broken_type_is_still_caught() {
+    let sandbox = Sandbox::project("runtime: nodejs");
+    sandbox.write("tsconfig.json", r#"{"compilerOptions": {"strict": true, "types": ["node"]}}"#);
+    sandbox.write("size.ts", "export const size = 1;");
+    sandbox.write("late.ts", "export const late: number = 'text';");
+    let program = "import { size } from './size';\n\nconst checked: number = size;
+        const loaded = Object.keys(require.cache).some((file) => file.endsWith('/typescript.js'));
+        console.log(`size ${checked}, compiler ${loaded}`, new Error().stack);
+        if (process.env.LATE) require('./late');";
+    sandbox.write("index.ts", program);
+    sandbox.up();
+    sandbox.cairn("preview").ok().says("size 1, compiler false").says("index.ts:5:");
+    sandbox
+        .run(&format!("env LATE=1 {} preview", env!("CARGO_BIN_EXE_cairn")))
+        .exits(1)
+        .says("TS2322");
+    sandbox.write("size.ts", "export const size = 2;");
+    sandbox.cairn("preview").ok().says("size 2, compiler true").says("index.ts:5:");
+    sandbox.write("size.ts", "export const size = 'x';");
+    for _ in 0..2 {
+        sandbox.cairn("preview").exits(1).says("TS2322");
+    }
+    sandbox.write("size.ts", "export const size = null;");
+    sandbox.write("tsconfig.json", r#"{"compilerOptions": {"types": ["node"]}}"#);
+    sandbox.cairn("preview").ok();
+    sandbox.write("tsconfig.json", r#"{"compilerOptions": {"strict": true, "types": ["node"]}}"#);
+    sandbox.cairn("preview").exits(1).says("TS2322");
+}
+
+#[test]
 fn an_es_module_runs() {
     let sandbox = Sandbox::javascript("");
     sandbox.write("package.json", r#"{"type": "module", "main": "index.js"}"#);

@@ -12,7 +12,7 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-PROXY = Path(__file__).parent / "../crates/cairn/tests/fixtures/clouds/storage_proxy.py"
+PROXY = Path(__file__).parent / "../../crates/cairn/tests/fixtures/clouds/storage_proxy.py"
 DELAY = 0.02
 
 
