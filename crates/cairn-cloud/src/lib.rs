@@ -46,6 +46,12 @@ pub fn open_bucket(url: &str, variables: &Variables, stall: Duration) -> Result<
     })
 }
 
+/// What an upload is given beyond the time for any request.
+fn time_to_upload(bytes: &[u8]) -> Duration {
+    const SLOWEST_BYTES_PER_SECOND: u64 = 50_000;
+    Duration::from_secs(bytes.len() as u64 / SLOWEST_BYTES_PER_SECOND)
+}
+
 /// Callers are synchronous, and may be on a thread of another runtime, so this has its own.
 fn block_on<T>(work: impl Future<Output = T>) -> T {
     static RUNTIME: LazyLock<tokio::runtime::Runtime> = LazyLock::new(|| {

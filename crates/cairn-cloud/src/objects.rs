@@ -13,9 +13,6 @@ use object_store::{
 use crate::address::describe;
 use crate::block_on;
 
-/// An upload is given time for this rate.
-const SLOWEST_BYTES_PER_SECOND: u64 = 50_000;
-
 pub(crate) struct Objects {
     store: Arc<dyn ObjectStore>,
     root: String,
@@ -139,8 +136,7 @@ impl Bucket for Objects {
                 })
             }
         };
-        let (path, extra) =
-            (self.path(key)?, Duration::from_secs(bytes.len() as u64 / SLOWEST_BYTES_PER_SECOND));
+        let (path, extra) = (self.path(key)?, crate::time_to_upload(bytes));
         let put = block_on(
             self.within(extra, self.store.put_opts(&path, bytes.to_vec().into(), mode.into())),
         )?;

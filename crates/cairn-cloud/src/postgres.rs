@@ -29,7 +29,6 @@ const OPTIONS: [&str; 13] = [
     "user",
 ];
 const CONNECTIONS: u32 = 4;
-const SLOWEST_BYTES_PER_SECOND: u64 = 50_000;
 
 /// A download's size is not known beforehand.
 const DOWNLOAD_STALLS: u32 = 10;
@@ -200,10 +199,7 @@ impl Bucket for Table {
             if let Expect::Version(version) = expect {
                 statement = statement.bind(version.to_owned());
             }
-            self.run(
-                statement,
-                self.stall + Duration::from_secs(bytes.len() as u64 / SLOWEST_BYTES_PER_SECOND),
-            )
+            self.run(statement, self.stall + crate::time_to_upload(bytes))
         };
         let rows = match write()? {
             Some(rows) => rows,

@@ -1,7 +1,7 @@
 //! Who owns which field, and the server's notation for fields.
 
 use cairn_model::{PropertyPath, Segment};
-use serde_json::{Map, Value};
+use serde_json::{Map, Value, json};
 
 use crate::object::{self, items};
 
@@ -32,6 +32,36 @@ pub fn last_applied(live: &Value) -> Option<Value> {
 /// The entries of `managedFields` that are about the object itself, not a subresource.
 pub fn managers(live: &Value) -> impl Iterator<Item = &Value> {
     items(&live["metadata"]["managedFields"]).iter().filter(|entry| entry["subresource"].is_null())
+}
+
+/// Every field that one of these entries of `managedFields` owns.
+pub fn united_fields<'a>(entries: impl IntoIterator<Item = &'a Value>) -> Value {
+    fn add(into: &mut Value, fields: &Value) {
+        for (key, inner) in fields.as_object().into_iter().flatten() {
+            if into.get(key).is_none() {
+                into[key] = json!({});
+            }
+            add(&mut into[key], inner);
+        }
+    }
+    let mut united = json!({});
+    entries.into_iter().for_each(|entry| add(&mut united, &entry["fieldsV1"]));
+    united
+}
+
+/// One entry that gives `manager` the fields of all these, as if it had applied them.
+pub fn united_entry<'a>(
+    manager: &str,
+    live: &Value,
+    entries: impl IntoIterator<Item = &'a Value>,
+) -> Value {
+    json!({
+        "manager": manager,
+        "operation": "Apply",
+        "apiVersion": live["apiVersion"],
+        "fieldsType": "FieldsV1",
+        "fieldsV1": united_fields(entries),
+    })
 }
 
 /// The part of a live object that `manager` has applied, or nothing if it never did. A field that

@@ -23,7 +23,9 @@ pub use client::{
 pub use diff::{Change, diff, diff_exact};
 pub use discovery::Kind;
 pub use error::Error;
-pub use fields::{LAST_APPLIED, field_path, last_applied, managers, owned_fields};
+pub use fields::{
+    LAST_APPLIED, field_path, last_applied, managers, owned_fields, united_entry, united_fields,
+};
 pub use kubeconfig::{Kubeconfig, Selection, Target};
 pub use mask::Mask;
 pub use status::{Cause, Class, Details, Status};

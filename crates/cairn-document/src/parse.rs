@@ -164,7 +164,7 @@ fn check_size(bytes: usize, location: &Location) -> Result<()> {
 
 /// Pairs keys with values. A map's own keys win over merged ones, and earlier merges over later.
 fn pair(children: Vec<Node>, dialect: Dialect) -> Result<Vec<(Node, Node)>> {
-    let mut entries = Vec::new();
+    let mut entries = Vec::with_capacity(children.len() / 2);
     let mut merged = Vec::new();
     let mut seen = HashMap::new();
     for pair in children.chunks_exact(2) {

@@ -89,7 +89,7 @@ impl Deployment {
         if !run.is_clean() {
             return Summary { counts: Default::default(), ..run.finish().await };
         }
-        self.rebase(&run);
+        run.rebase(&mut self.base);
         let summary = then(self).await;
         if is_waiting {
             run.see_out(program).await;
@@ -123,7 +123,7 @@ impl Deployment {
                 .abandon
                 .run_until_cancelled(run.import_pending(&self.base.pending, &pending_creates.made))
                 .await;
-            self.rebase(&run);
+            run.rebase(&mut self.base);
             imported = run.finish().await;
             if imported.ending != Ending::Succeeded {
                 return imported;
@@ -142,7 +142,7 @@ impl Deployment {
     ) -> Summary {
         let run = Run::new(self, Mode::Deploy);
         run.spawn(run.clone().refresh(self.base.pending.clone(), select, clear_creates)).await;
-        self.rebase(&run);
+        run.rebase(&mut self.base);
         run.finish().await
     }
 
@@ -162,10 +162,6 @@ impl Deployment {
         })
         .await;
         run.finish().await
-    }
-
-    fn rebase(&mut self, run: &Run) {
-        self.base = run.rebase(std::mem::take(&mut self.base));
     }
 
     /// Warns of each operation that an earlier run left with an unknown outcome.

@@ -7,7 +7,6 @@ use cairn_model::{Changes, Diagnostic, Diff, OperationKind, ResourceState};
 use cairn_model::{PendingOperation, Urn};
 use cairn_provider::{Object, Provider, ProviderError, ReadRequest};
 use futures::StreamExt;
-use futures::stream::FuturesUnordered;
 
 use crate::execute::now;
 use crate::failure::Attempt;
@@ -41,10 +40,11 @@ impl Run {
                 .map(|(entry, _)| ledger.held(entry))
                 .collect()
         };
-        let refresh = async |old: &Held| {
-            self.refresh_entry(old).await.unwrap_or_else(|halt| self.report(&old.state.urn, halt))
+        let refresh = async |old: Held| {
+            self.refresh_entry(&old).await.unwrap_or_else(|halt| self.report(&old.state.urn, halt))
         };
-        chosen.iter().map(&refresh).collect::<FuturesUnordered<_>>().count().await;
+        let window = self.settings.program.window();
+        futures::stream::iter(chosen).for_each_concurrent(window, &refresh).await;
         let Some(clear_creates) = clear_creates.filter(|_| self.is_clean()) else { return };
         // After a refresh, only the outcome of a create can still be unknown.
         let mut settled = Record::new();
@@ -102,7 +102,10 @@ impl Run {
                 Some((_, diff)) if diff.changes == Changes::Some => Op::Update,
                 Some(_) => Op::Same,
             };
-            step.new = live.as_ref().map(|(new, _)| Arc::new(new.clone()));
+            let share = |new: &ResourceState| {
+                if *new == **state { state.clone() } else { Arc::new(new.clone()) }
+            };
+            step.new = live.as_ref().map(|(new, _)| share(new));
             step.diff = live.as_ref().map(|(_, diff)| diff.clone()).unwrap_or_default();
         };
         self.step(step, work, finish).await.map(drop)

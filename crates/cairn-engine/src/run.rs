@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use cairn_model::journal::{Change, Record, Replay};
+use cairn_model::journal::{Change, Record, Replay, ReplayError};
 use cairn_model::{Diagnostic, PropertyMap, Snapshot, Urn, Value};
 use tokio::sync::{Notify, Semaphore, SemaphorePermit};
 use tokio_util::sync::CancellationToken;
@@ -38,8 +38,8 @@ pub(crate) struct Run {
     /// The program has declared everything, and waits until it is released.
     pub program_finished: CancellationToken,
     pub program_released: CancellationToken,
-    /// Everything that the run has sent to the journal.
-    changes: Mutex<Record>,
+    /// The base with everything that the run has sent to the journal.
+    replay: Mutex<Result<Replay, ReplayError>>,
     journal_failure: std::sync::Once,
     pub settings: Settings,
     pub host: Arc<dyn Host>,
@@ -82,7 +82,7 @@ impl Run {
             naming: Naming::new(&settings.program),
             program_finished: CancellationToken::new(),
             program_released: CancellationToken::new(),
-            changes: Mutex::default(),
+            replay: Mutex::new(Ok(Replay::new(base.clone()))),
             journal_failure: std::sync::Once::new(),
             settings: settings.clone(),
             host: host.clone(),
@@ -202,20 +202,21 @@ impl Run {
 
     /// The ledger, the run's own copy and the journal all see records in one order.
     fn send<T>(&self, record: Record, to_journal: impl FnOnce(Record) -> T) -> T {
-        let mut changes = lock(&self.changes);
+        let mut replay = lock(&self.replay);
         self.ledger().apply(&record);
-        changes.extend(record.iter().cloned());
+        if let Ok(Err(error)) = replay.as_mut().map(|replay| replay.apply(&record)) {
+            *replay = Err(error);
+        }
         to_journal(record)
     }
 
-    /// The state that this run made of `base`, which the journal from now on takes as its base.
-    pub(crate) fn rebase(&self, base: Snapshot) -> Snapshot {
-        let mut replay = Replay::new(base);
-        if let Err(error) = replay.apply(&std::mem::take(&mut *lock(&self.changes))) {
-            self.abort(Diagnostic::error(error.to_string()));
+    /// Brings `base` to the state that this run made, which the journal then takes as its base.
+    pub(crate) fn rebase(&self, base: &mut Snapshot) {
+        match &*lock(&self.replay) {
+            Ok(replay) => *base = replay.snapshot(),
+            Err(error) => self.abort(Diagnostic::error(error.to_string())),
         }
         self.journal.note(vec![Change::Rebase]);
-        replay.snapshot()
     }
 
     pub(crate) async fn hash_assets(&self, properties: PropertyMap) -> Attempt<PropertyMap> {

@@ -1,6 +1,6 @@
 //! Deletes a set of entries concurrently, each after those that depend on it.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, VecDeque};
 
 use cairn_model::journal::{Change, Record};
 use cairn_model::{Diff, Moment, OperationKind, ResourceState};
@@ -52,10 +52,13 @@ impl Teardown<'_> {
     async fn run(&self) -> Attempt {
         let mut waiting_for: Vec<usize> = self.nodes.iter().map(|node| node.waiting_for).collect();
         let delete = |at: usize| async move { (at, self.delete(at).await) };
-        let mut running: FuturesUnordered<_> =
-            (0..self.nodes.len()).rev().filter(|at| waiting_for[*at] == 0).map(delete).collect();
-        let mut finished = 0;
-        while let Some((at, outcome)) = running.next().await {
+        let mut ready: VecDeque<_> =
+            (0..self.nodes.len()).rev().filter(|at| waiting_for[*at] == 0).collect();
+        let (mut running, mut finished) = (FuturesUnordered::new(), 0);
+        loop {
+            let room = self.run.settings.program.window() - running.len();
+            running.extend(ready.drain(..room.min(ready.len())).map(delete));
+            let Some((at, outcome)) = running.next().await else { break };
             if let Err(halt) = outcome {
                 self.run.report(&self.doomed[at].held.state.urn, halt);
                 continue;
@@ -63,9 +66,7 @@ impl Teardown<'_> {
             finished += 1;
             for &needed in &self.nodes[at].needs {
                 waiting_for[needed] -= 1;
-                if waiting_for[needed] == 0 {
-                    running.push(delete(needed));
-                }
+                ready.extend((waiting_for[needed] == 0).then_some(needed));
             }
         }
         if finished < self.nodes.len() {

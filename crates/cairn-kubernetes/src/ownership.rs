@@ -53,15 +53,6 @@ pub(crate) fn may_overrule(status: &Status, subject: &Subject, record: &Record) 
         && status.causes().iter().all(|cause| cause.manager().is_some_and(yields))
 }
 
-pub(crate) fn merge_fields(into: &mut Json, fields: &Json) {
-    for (member, inner) in fields.as_object().into_iter().flatten() {
-        match into.get_mut(member) {
-            Some(existing) => merge_fields(existing, inner),
-            None => set(into, &[member], inner.clone()),
-        }
-    }
-}
-
 /// Gives [`Class::Stale`] if the object changed since `live`.
 pub(crate) async fn inherit(
     client: &Client,
@@ -75,15 +66,7 @@ pub(crate) async fn inherit(
         .iter()
         .cloned()
         .partition(|entry| is_ours(entry) || is_predecessor(entry, subject, record, manager));
-    let mut fields = json!({});
-    merged.iter().for_each(|entry| merge_fields(&mut fields, &entry["fieldsV1"]));
-    entries.push(json!({
-        "manager": manager,
-        "operation": "Apply",
-        "apiVersion": kind.api_version,
-        "fieldsType": "FieldsV1",
-        "fieldsV1": fields,
-    }));
+    entries.push(cairn_cluster::united_entry(manager, live, &merged));
     let version = object::resource_version(live);
     let patch = json!({"metadata": {"resourceVersion": version, "managedFields": entries}});
     let options = WriteOptions::by(manager);

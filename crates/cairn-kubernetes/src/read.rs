@@ -121,15 +121,12 @@ fn drifted(record: &Record, live: &Json) -> Json {
 
 /// The manifest of an object that was made elsewhere: what its authors wrote, as far as is known.
 fn adopted(live: &Json) -> Json {
-    let mut fields = json!({});
     let is_author = |entry: &&Json| {
         !["kube-controller-manager", "kube-scheduler"]
             .iter()
             .any(|controller| entry["manager"] == *controller)
     };
-    managers(live)
-        .filter(is_author)
-        .for_each(|entry| ownership::merge_fields(&mut fields, &entry["fieldsV1"]));
+    let fields = cairn_cluster::united_fields(managers(live).filter(is_author));
     let mut manifest = match last_applied(live).filter(Json::is_object) {
         Some(applied) => {
             let mut record = Record::default();

@@ -28,6 +28,12 @@ pub struct ProgramInfo {
 }
 
 impl ProgramInfo {
+    /// How many resources to have under way: enough to keep the providers busy, and few enough
+    /// that memory does not follow the stack's width.
+    pub fn window(&self) -> usize {
+        self.parallel.saturating_mul(4).max(512)
+    }
+
     /// The configuration with its secrets in the clear.
     pub fn config_texts(&self) -> BTreeMap<String, String> {
         self.config

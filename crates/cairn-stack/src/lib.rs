@@ -17,6 +17,7 @@ mod plugins;
 mod program;
 mod rekeying;
 mod renaming;
+mod schemas;
 mod servers;
 mod sources;
 mod stack;

@@ -9,20 +9,19 @@ use cairn_document::Document;
 use cairn_engine::Plugin;
 use cairn_kubernetes::KubernetesProvider;
 use cairn_local::LocalProvider;
-use cairn_model::{Config, Diagnostic, PROVIDER_TYPE_PREFIX, Snapshot};
+use cairn_model::{Config, Diagnostic, Snapshot};
 use cairn_plugins::{Catalog, Installed, MANIFEST, Process};
 use cairn_project::{DeclaredPackage, Project, Runtime, Settings};
-use cairn_provider::{
-    Handshake, Logger, Package, Parameters, PluginChoice, Provider, ProviderError, async_trait,
-};
+use cairn_provider::{Handshake, Logger, Package, Parameters, Provider, ProviderError};
 use cairn_rpc::{RemoteProvider, Server};
 use cairn_runtime::Launcher;
 use cairn_terraform::TerraformProvider;
-use cairn_yaml::{Components, SchemaSource};
+use cairn_yaml::Components;
 use tokio::process::Command;
 use tokio::sync::{Mutex, OnceCell};
 
 use crate::Environment;
+use crate::schemas::Schemas;
 use crate::servers::Servers;
 use crate::terraform::Binaries;
 
@@ -43,7 +42,7 @@ pub(crate) struct Launched {
     pub provider: Arc<dyn Provider>,
     /// The same provider, if it is one of these.
     pub terraform: Option<Arc<TerraformProvider>>,
-    kubernetes: Option<Arc<KubernetesProvider>>,
+    pub kubernetes: Option<Arc<KubernetesProvider>>,
     /// What a generic provider was made into.
     pub package: Option<Package>,
 }
@@ -61,9 +60,9 @@ pub struct Plugins {
     pub(crate) catalog: Catalog,
     launcher: OnceCell<Launcher>,
     running: Mutex<Vec<Running>>,
-    schemas: Mutex<HashMap<(String, String), String>>,
+    pub(crate) schemas: Mutex<HashMap<(String, String), String>>,
     /// Providers that were started for their schemas and are not configured yet.
-    spare: Mutex<HashMap<Plugin, Arc<dyn Provider>>>,
+    pub(crate) spare: Mutex<HashMap<Plugin, Arc<dyn Provider>>>,
 }
 
 pub(crate) fn cannot_listen(error: std::io::Error) -> Diagnostic {
@@ -324,42 +323,6 @@ impl Plugins {
         })?))
     }
 
-    /// Also says whether the schema is whole, and so serves for any other tokens.
-    async fn load_schema(
-        &self,
-        package: &str,
-        choice: &PluginChoice,
-        tokens: &[String],
-    ) -> Result<(String, bool)> {
-        let launched = match self.made_from_arguments(package) {
-            Some(declared) => self.start_declared(declared).await?,
-            None => {
-                let plugin = Plugin {
-                    name: package.into(),
-                    version: choice.version.clone(),
-                    download_url: choice.download_url.clone(),
-                    ..Plugin::default()
-                };
-                let launched = self.launch(package, &plugin).await?;
-                self.spare.lock().await.insert(plugin, launched.provider.clone());
-                launched
-            }
-        };
-        if let Some(provider) = &launched.kubernetes {
-            return Ok((provider.schema_of(tokens, &self.kubernetes_config()).await, false));
-        }
-        let mut tokens = tokens.to_vec();
-        tokens.retain(|token| !token.starts_with(PROVIDER_TYPE_PREFIX));
-        let schema = match &launched.terraform {
-            Some(provider) => provider.schema_of(&tokens),
-            None => launched.provider.schema(launched.package).await,
-        };
-        schema.map(|schema| (schema, launched.terraform.is_none())).map_err(|error| {
-            Diagnostic::error(format!("the schema of `{package}` could not be read: {error}"))
-                .help("YAML programs need a provider that answers GetSchema")
-        })
-    }
-
     /// Ends every plugin, and passes on the last of its output.
     pub async fn stop(&self) {
         let stop = async |Running { process, provider, _launcher }| {
@@ -376,42 +339,4 @@ impl Plugins {
 fn cannot_parameterize(plugin: &str, error: &ProviderError) -> Diagnostic {
     Diagnostic::error(format!("the plugin `{plugin}` refused its parameters: {error}"))
         .help("check the package's parameters and the plugin's version")
-}
-
-#[async_trait]
-impl SchemaSource for Plugins {
-    async fn schema(
-        &self,
-        package: &str,
-        plugin: &PluginChoice,
-        tokens: &[String],
-    ) -> Result<String> {
-        let mut schemas = self.schemas.lock().await;
-        let key = (package.to_owned(), plugin.version.clone());
-        if let Some(known) = schemas.get(&key) {
-            return Ok(known.clone());
-        }
-        let (schema, is_whole) = self.load_schema(package, plugin, tokens).await?;
-        schemas.extend(is_whole.then(|| (key, schema.clone())));
-        Ok(schema)
-    }
-}
-
-/// For YAML components, which the plugins must not keep alive in turn.
-struct Schemas(Weak<Plugins>);
-
-#[async_trait]
-impl SchemaSource for Schemas {
-    async fn schema(
-        &self,
-        package: &str,
-        plugin: &PluginChoice,
-        tokens: &[String],
-    ) -> Result<String> {
-        self.0
-            .upgrade()
-            .ok_or_else(|| Diagnostic::error("the run has ended"))?
-            .schema(package, plugin, tokens)
-            .await
-    }
 }

@@ -63,7 +63,7 @@ pub(crate) struct Stored {
     pub compression: Compression,
     pub version: String,
     pub hash: String,
-    pub bytes: Arc<[u8]>,
+    pub bytes: Arc<Vec<u8>>,
 }
 
 /// A checkpoint and the journals beside it.

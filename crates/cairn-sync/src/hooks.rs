@@ -6,9 +6,10 @@ use cairn_model::Diagnostic;
 use serde_json::{Value, json};
 
 use crate::app::lock;
+use crate::attempt::{Attempt, Setback, Started};
 use crate::directives::Cleanup;
+use crate::settling::Ending;
 use crate::tracking::{annotate, mark};
-use crate::waves::{Attempt, Ending, Setback, Started};
 use crate::{Key, Outcome, ResultCode, Task, digest};
 
 /// Holds a hook that deletes itself until its result has been seen.

@@ -1,6 +1,7 @@
 //! Applications: manifests that are synced by phases and waves, with the cluster as the state.
 
 mod app;
+mod attempt;
 mod compare;
 mod desired;
 mod directives;
@@ -17,11 +18,13 @@ mod record;
 mod removal;
 mod results;
 mod selector;
+mod settling;
 mod stack_run;
 mod stack_spec;
 mod standing;
 mod supervision;
 mod survey;
+mod task;
 mod tracking;
 mod waves;
 mod write;
@@ -31,12 +34,13 @@ pub use desired::{Desired, site};
 pub use directives::Phase;
 pub use key::Key;
 pub use options::Options;
-pub use plan::{Action, Plan, Task};
+pub use plan::Plan;
 pub use record::{Entry, Record};
 pub use results::{OperationState, Outcome, ResourceResult, ResultCode};
 pub use selector::Selector;
 pub use standing::Standing;
 pub use supervision::{Supervision, claimant, spellings};
+pub use task::{Action, Task};
 
 type Result<T> = std::result::Result<T, cairn_model::Diagnostic>;
 

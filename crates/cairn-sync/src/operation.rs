@@ -7,9 +7,9 @@ use tokio::time::{Instant, sleep};
 use tokio_util::sync::CancellationToken;
 
 use crate::app::lock;
+use crate::attempt::{Attempt, Effects};
 use crate::desired::Purpose;
 use crate::results::SyncResult;
-use crate::waves::{Attempt, Effects};
 use crate::{Action, App, Desired, OperationState, Outcome, Plan, Result, Settings, now, record};
 
 /// How far `app get` may be behind a running operation.

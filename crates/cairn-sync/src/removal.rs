@@ -4,11 +4,11 @@ use cairn_cluster::{Class, DeleteOptions, Deleted, Waited, object};
 use serde_json::Value;
 
 use crate::app::lock;
+use crate::attempt::{Attempt, Setback, Started};
 use crate::directives::Directives;
 use crate::key::defined_by;
 use crate::record::RECORD_LABEL;
 use crate::survey::is_durable;
-use crate::waves::{Attempt, Setback, Started};
 use crate::{Key, Options, Progress, Task, tracking};
 
 /// What is still to be waited for, or why the object was left alone.

@@ -11,10 +11,10 @@ use tempfile::TempDir;
 use tokio::time::{Instant, sleep_until};
 
 use crate::app::lock;
+use crate::attempt::{Attempt, Setback};
 use crate::record::RECORD_LABEL;
 use crate::stack_spec::{Output, StackSpec, project_in};
 use crate::survey::Live;
-use crate::waves::{Attempt, Setback};
 use crate::{
     Action, App, Key, Outcome, Progress, Record, ResourceResult, Result, ResultCode, Task,
 };

@@ -1,162 +1,24 @@
 //! One attempt at a plan, wave by wave.
 
-use std::collections::BTreeSet;
-use std::sync::Mutex;
 use std::time::Duration;
 
-use cairn_cluster::{Error, Kind, Waited, object};
-use cairn_health::{Health, State};
+use cairn_cluster::{Kind, object};
 use cairn_model::Diagnostic;
 use futures::future::join_all;
 use futures::{StreamExt, stream};
-use indexmap::IndexMap;
 use serde_json::Value;
 use tokio::time::{Instant, sleep};
 
 use crate::app::lock;
+use crate::attempt::{Attempt, Setback, Started};
 use crate::desired::Purpose;
 use crate::directives::Cleanup;
-use crate::results::images;
-use crate::{
-    Action, App, Key, Outcome, PARALLEL, Phase, Plan, Progress, ResourceResult, ResultCode, Task,
-};
-
-const USUAL_WAIT: Duration = Duration::from_secs(600);
+use crate::{Action, Key, Outcome, PARALLEL, Phase, Progress, ResultCode, Task};
 
 /// For a kind that nothing in the sync defines, such as one that an operator adds.
 const KIND_WAIT: Duration = Duration::from_secs(60);
 
-#[derive(Default)]
-pub(crate) struct Effects {
-    /// What the first hook that was terminated had been waiting for.
-    pub blocker: Option<String>,
-    pub written: BTreeSet<Key>,
-    pub deleted: BTreeSet<Key>,
-}
-
-pub(crate) struct Attempt<'a> {
-    pub app: &'a App,
-    pub plan: &'a Plan,
-    pub revision: &'a str,
-    pub started: i64,
-    pub deadline: Mutex<Option<Instant>>,
-    pub results: Mutex<IndexMap<(Key, Phase), ResourceResult>>,
-    pub effects: Mutex<Effects>,
-    /// The hooks that have ended, for their delete policies.
-    pub ended_hooks: Mutex<Vec<(&'a Task, Started)>>,
-}
-
-/// An object that was written or deleted, as the server answered.
-#[derive(Clone)]
-pub(crate) struct Started {
-    pub kind: Kind,
-    pub object: Value,
-}
-
-/// Why a task could not be started, or a wait did not end well.
-pub(crate) struct Setback(pub String);
-
-impl From<Error> for Setback {
-    fn from(error: Error) -> Self {
-        Self(error.to_string())
-    }
-}
-
-impl From<Diagnostic> for Setback {
-    fn from(error: Diagnostic) -> Self {
-        Self(error.to_string())
-    }
-}
-
-pub(crate) enum Ending {
-    Settled(Value, Option<Health>),
-    Vanished,
-    /// The deadline passed or the sync was stopped, with what was still awaited.
-    Cut(String),
-}
-
 impl<'a> Attempt<'a> {
-    pub(crate) fn new(
-        app: &'a App,
-        plan: &'a Plan,
-        revision: &'a str,
-        deadline: Option<Instant>,
-    ) -> Self {
-        let (started, deadline) = (jiff::Timestamp::now().as_second(), Mutex::new(deadline));
-        Self {
-            app,
-            plan,
-            revision,
-            started,
-            deadline,
-            results: Mutex::default(),
-            effects: Mutex::default(),
-            ended_hooks: Mutex::default(),
-        }
-    }
-
-    pub(crate) fn finish(self) -> (Vec<ResourceResult>, Effects) {
-        (
-            std::mem::take(&mut *lock(&self.results)).into_values().collect(),
-            std::mem::take(&mut *lock(&self.effects)),
-        )
-    }
-
-    pub(crate) fn deadline(&self) -> Instant {
-        lock(&self.deadline).unwrap_or_else(|| Instant::now() + USUAL_WAIT)
-    }
-
-    pub(crate) fn report(
-        &self,
-        task: &Task,
-        name: &str,
-        status: ResultCode,
-        outcome: Option<Outcome>,
-        message: String,
-    ) {
-        let Key { group, kind, namespace, .. } = task.key.clone();
-        let key = Key { name: name.into(), ..task.key.clone() };
-        let mut results = lock(&self.results);
-        let earlier =
-            results.get(&(key.clone(), task.phase)).map(|earlier| earlier.message.clone());
-        let is_well = matches!(outcome, Some(Outcome::Running | Outcome::Succeeded));
-        let message = if is_well { message } else { self.app.masked(&message) };
-        let result = ResourceResult {
-            group,
-            version: task.version().into(),
-            kind,
-            namespace: if namespace.is_empty() { self.app.namespace.clone() } else { namespace },
-            name: name.into(),
-            status: (!task.is_hook()).then_some(status),
-            message: earlier.filter(|_| message.is_empty()).unwrap_or(message),
-            hook_type: task.is_hook().then_some(task.phase),
-            hook_phase: outcome,
-            sync_phase: Some(task.phase),
-            images: images(&task.object),
-        };
-        results.insert((key, task.phase), result.clone());
-        (self.app.observer)(Progress::Result(result));
-    }
-
-    fn failures(&self) -> Option<String> {
-        let results = lock(&self.results);
-        let failed: Vec<_> = results.iter().filter(|(_, result)| result.has_failed()).collect();
-        let ((key, _), first) = failed.first()?;
-        let others = if failed.len() > 1 {
-            format!(" (and {} more)", failed.len() - 1)
-        } else {
-            String::new()
-        };
-        Some(format!(
-            "{key}: {}{others}",
-            lock(&self.effects)
-                .blocker
-                .as_ref()
-                .filter(|_| first.message == "Terminated")
-                .unwrap_or(&first.message)
-        ))
-    }
-
     pub(crate) async fn run(&self, purpose: Purpose) -> (Outcome, String) {
         if let Some(refused) = self.refuse() {
             return (Outcome::Failed, format!("one or more objects failed the dry run: {refused}"));
@@ -404,86 +266,5 @@ impl<'a> Attempt<'a> {
             )));
         }
         Ok(Started { kind, object: written.object })
-    }
-
-    async fn settle(&self, task: &'a Task, started: Started) {
-        if task.is_hook() {
-            return self.settle_hook(task, started).await;
-        }
-        let report = |status, outcome, message| {
-            self.report(task, &task.key.name, status, Some(outcome), message)
-        };
-        if task.is_removal() {
-            return self.await_removal(&started).await.unwrap_or_else(|Setback(why)| {
-                report(ResultCode::SyncFailed, Outcome::Failed, why)
-            });
-        }
-        match self.await_health(&started, &[State::Healthy, State::Degraded]).await {
-            Ending::Settled(object, Some(Health { state: State::Degraded, message })) => {
-                report(
-                    ResultCode::Synced,
-                    Outcome::Failed,
-                    self.with_blocker(&object, message).await,
-                );
-            }
-            Ending::Settled(_, health) => report(
-                ResultCode::Synced,
-                Outcome::Succeeded,
-                health.map(|health| health.message).unwrap_or_default(),
-            ),
-            Ending::Vanished => report(
-                ResultCode::SyncFailed,
-                Outcome::Error,
-                format!("{} is missing: it was deleted during the sync", task.key),
-            ),
-            Ending::Cut(why) => report(ResultCode::Synced, Outcome::Failed, why),
-        }
-    }
-
-    /// Waits until the object has one of `states`, or no check.
-    pub(crate) async fn await_health(
-        &self,
-        Started { kind, object }: &Started,
-        states: &[State],
-    ) -> Ending {
-        let (key, mut shown) = (Key::of(object), None);
-        let has_settled = |object: &Value| {
-            let waiting =
-                cairn_health::assess(object).filter(|health| !states.contains(&health.state));
-            let message = waiting.map(|Health { state, message }| {
-                if message.is_empty() { state.to_string() } else { self.app.masked(&message) }
-            });
-            if message != shown {
-                shown.clone_from(&message);
-                (self.app.observer)(Progress::Waiting(key.clone(), message));
-            }
-            shown.is_none()
-        };
-        let waited = self
-            .app
-            .unless_stopped(self.app.client.wait(kind, object, self.deadline(), has_settled))
-            .await;
-        if shown.is_some() {
-            (self.app.observer)(Progress::Waiting(key, None));
-        }
-        match waited {
-            None => Ending::Cut("Terminated".into()),
-            Some(Err(error)) => Ending::Cut(error.to_string()),
-            Some(Ok(Waited::Gone)) => Ending::Vanished,
-            Some(Ok(Waited::TimedOut(last))) => Ending::Cut(
-                self.with_blocker(&last, format!("timed out: {}", shown.unwrap_or_default())).await,
-            ),
-            Some(Ok(Waited::Met(last))) => {
-                let health = cairn_health::assess(&last);
-                Ending::Settled(last, health)
-            }
-        }
-    }
-
-    pub(crate) async fn with_blocker(&self, object: &Value, message: String) -> String {
-        match self.app.client.blocker(object).await {
-            Ok(Some(blocker)) => format!("{message}; {}", self.app.masked(&blocker.to_string())),
-            _ => message,
-        }
     }
 }

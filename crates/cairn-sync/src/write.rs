@@ -64,15 +64,6 @@ pub(crate) fn needs_migration(live: &Value, options: &Options) -> bool {
         && cairn_cluster::managers(live).any(is_client_side)
 }
 
-fn unite(into: &mut Value, other: &Value) {
-    for (key, fields) in other.as_object().into_iter().flatten() {
-        if into.get(key).is_none() {
-            into[key] = json!({});
-        }
-        unite(&mut into[key], fields);
-    }
-}
-
 fn migrated_managers(live: &Value) -> Value {
     let is_ours = |entry: &&Value| {
         is_client_side(entry)
@@ -80,8 +71,7 @@ fn migrated_managers(live: &Value) -> Value {
     };
     let (ours, others): (Vec<_>, Vec<_>) =
         object::items(&live["metadata"]["managedFields"]).iter().partition(is_ours);
-    let mut united = json!({"manager": FIELD_MANAGER, "operation": "Apply", "apiVersion": live["apiVersion"], "fieldsType": "FieldsV1", "fieldsV1": {}});
-    ours.iter().for_each(|entry| unite(&mut united["fieldsV1"], &entry["fieldsV1"]));
+    let united = cairn_cluster::united_entry(FIELD_MANAGER, live, ours);
     others.into_iter().cloned().chain([united]).collect()
 }
 

@@ -1,5 +1,6 @@
 //! A checked program, and running it.
 
+use std::collections::VecDeque;
 use std::path::Path;
 
 use cairn_document::Document;
@@ -113,12 +114,16 @@ impl Program {
         };
         let mut waiting = self.order.needs.clone();
         let start = |index| self.declare(&scope, index);
-        let mut running: FuturesUnordered<_> =
-            (0..waiting.len()).filter(|index| waiting[*index] == 0).map(start).collect();
-        while let Some(done) = running.next().await {
+        let mut ready: VecDeque<_> =
+            (0..waiting.len()).filter(|index| waiting[*index] == 0).collect();
+        let mut running = FuturesUnordered::new();
+        loop {
+            let room = program.window() - running.len();
+            running.extend(ready.drain(..room.min(ready.len())).map(start));
+            let Some(done) = running.next().await else { break };
             for &dependent in &self.order.dependents[done?] {
                 waiting[dependent] -= 1;
-                running.extend((waiting[dependent] == 0).then(|| start(dependent)));
+                ready.extend((waiting[dependent] == 0).then_some(dependent));
             }
         }
         let mut built = Constructed {

@@ -1,0 +1,88 @@
+//! The schemas that YAML programs are checked against.
+
+use std::sync::Weak;
+
+use cairn_engine::Plugin;
+use cairn_model::{Diagnostic, PROVIDER_TYPE_PREFIX};
+use cairn_provider::{PluginChoice, async_trait};
+use cairn_yaml::SchemaSource;
+
+use crate::Plugins;
+
+type Result<T> = std::result::Result<T, Diagnostic>;
+
+impl Plugins {
+    /// Also says whether the schema is whole, and so serves for any other tokens.
+    async fn load_schema(
+        &self,
+        package: &str,
+        choice: &PluginChoice,
+        tokens: &[String],
+    ) -> Result<(String, bool)> {
+        let launched = match self.made_from_arguments(package) {
+            Some(declared) => self.start_declared(declared).await?,
+            None => {
+                let plugin = Plugin {
+                    name: package.into(),
+                    version: choice.version.clone(),
+                    download_url: choice.download_url.clone(),
+                    ..Plugin::default()
+                };
+                let launched = self.launch(package, &plugin).await?;
+                self.spare.lock().await.insert(plugin, launched.provider.clone());
+                launched
+            }
+        };
+        if let Some(provider) = &launched.kubernetes {
+            return Ok((provider.schema_of(tokens, &self.kubernetes_config()).await, false));
+        }
+        let mut tokens = tokens.to_vec();
+        tokens.retain(|token| !token.starts_with(PROVIDER_TYPE_PREFIX));
+        let schema = match &launched.terraform {
+            Some(provider) => provider.schema_of(&tokens),
+            None => launched.provider.schema(launched.package).await,
+        };
+        schema.map(|schema| (schema, launched.terraform.is_none())).map_err(|error| {
+            Diagnostic::error(format!("the schema of `{package}` could not be read: {error}"))
+                .help("YAML programs need a provider that answers GetSchema")
+        })
+    }
+}
+
+#[async_trait]
+impl SchemaSource for Plugins {
+    async fn schema(
+        &self,
+        package: &str,
+        plugin: &PluginChoice,
+        tokens: &[String],
+    ) -> Result<String> {
+        let mut schemas = self.schemas.lock().await;
+        let key = (package.to_owned(), plugin.version.clone());
+        if let Some(known) = schemas.get(&key) {
+            return Ok(known.clone());
+        }
+        let (schema, is_whole) = self.load_schema(package, plugin, tokens).await?;
+        schemas.extend(is_whole.then(|| (key, schema.clone())));
+        Ok(schema)
+    }
+}
+
+/// For YAML components, which the plugins must not keep alive in turn.
+pub(crate) struct Schemas(pub Weak<Plugins>);
+
+#[async_trait]
+impl SchemaSource for Schemas {
+    async fn schema(
+        &self,
+        package: &str,
+        plugin: &PluginChoice,
+        tokens: &[String],
+    ) -> Result<String> {
+        self.0
+            .upgrade()
+            .ok_or_else(|| Diagnostic::error("the run has ended"))?
+            .schema(package, plugin, tokens)
+            .await
+    }
+}
