@@ -7,10 +7,10 @@ use std::io::ErrorKind;
 use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 
-use cairn_model::{Diff, PropertyMap, Value};
 use cairn_provider::{
-    CheckFailure, CheckRequest, Checked, ConfigureRequest, CreateRequest, DeleteRequest,
-    DiffRequest, Object, Package, Provider, ProviderError, ReadRequest, UpdateRequest, async_trait,
+    CheckFailure, CheckRequest, Checked, ConfigureRequest, CreateRequest, DeleteRequest, Diff,
+    DiffRequest, Object, Package, PropertyMap, Provider, ProviderError, ReadRequest, UpdateRequest,
+    Value, async_trait,
 };
 
 type Result<T> = std::result::Result<T, ProviderError>;
@@ -108,5 +108,5 @@ impl Provider for Notes {
 
 #[tokio::main]
 async fn main() -> std::io::Result<()> {
-    cairn_rpc::serve_plugin(Arc::new(Notes::default())).await
+    cairn_provider::serve_plugin(Arc::new(Notes::default())).await
 }

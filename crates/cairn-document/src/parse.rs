@@ -31,6 +31,26 @@ struct Open {
     depth: usize,
 }
 
+/// The first plain scalars of a file. Its keys and types come again and again, and share these.
+#[derive(Default)]
+struct Words(HashMap<Arc<str>, Arc<Content>>);
+
+impl Words {
+    const LIMIT: usize = 4096;
+
+    fn scalar(&mut self, text: &str, plain: bool) -> Arc<Content> {
+        if plain && let Some(known) = self.0.get(text) {
+            return known.clone();
+        }
+        let text = Arc::<str>::from(text);
+        let content = Arc::new(Content::Scalar(Scalar { text: text.clone(), plain }));
+        if plain && self.0.len() < Self::LIMIT {
+            self.0.insert(text, content.clone());
+        }
+        content
+    }
+}
+
 /// The one document in `text`; null if there is none.
 pub(crate) fn parse(file: &Arc<str>, text: &str) -> Result<Node> {
     let start = Location { file: file.clone(), line: 1, column: 1 };
@@ -60,7 +80,7 @@ fn documents(file: &Arc<str>, text: &str, dialect: Dialect) -> Result<Vec<Node>>
     let mut options = Options::default();
     options.emit_comments = false;
     let mut anchors: HashMap<usize, Measured> = HashMap::new();
-    let mut open: Vec<Open> = Vec::new();
+    let (mut open, mut words) = (Vec::<Open>::new(), Words::default());
     let (mut roots, mut total) = (Vec::new(), 0);
     for event in Parser::new_from_str_with_options(text, options) {
         let (event, span) = event.map_err(|error| {
@@ -83,10 +103,9 @@ fn documents(file: &Arc<str>, text: &str, dialect: Dialect) -> Result<Vec<Node>>
                 let is_text = tag.is_some_and(|tag| tag.is_yaml_core_schema_tag("str"));
                 let plain = matches!(style, ScalarStyle::Plain { .. }) && !is_text;
                 // The parser spells an absent value `~`.
-                let text: Arc<str> =
-                    if plain && span.is_empty() { "".into() } else { value.into() };
+                let text = if plain && span.is_empty() { "" } else { &value };
                 let bytes = NODE_BYTES + text.len();
-                let node = Node::new(location, Content::Scalar(Scalar { text, plain }));
+                let node = Node { location, content: words.scalar(text, plain) };
                 (anchor_id, Measured { node, bytes, depth: 0 })
             }
             Event::Alias { anchor_id, .. } => {

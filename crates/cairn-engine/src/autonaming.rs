@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::sync::LazyLock;
 
 use cairn_model::{Diagnostic, PropertyMap, Urn, Value, package_of};
-use cairn_provider::{Autonaming, ProgramInfo};
+use cairn_protocol::{Autonaming, ProgramInfo};
 use regex_lite::{Captures, Regex};
 use sha2::{Digest, Sha256};
 

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use cairn_model::{Diff, PropertyMap, Urn, Value};
-use cairn_provider::{
+use cairn_protocol::{
     CreateRequest, DeleteRequest, DiffRequest, InvocationResult, InvokeRequest, Invoked,
     MonitorError, Object, Provider, ProviderError, ReadRequest, UpdateRequest, async_trait,
 };

@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashMap};
 use std::sync::{Arc, Mutex};
 
 use cairn_model::{Diagnostic, Moment, OperationKind, ResourceState, Urn, output};
-use cairn_provider::{
+use cairn_protocol::{
     Callback, ErrorHook, Goal, Hook, HookEvent, Invocation, ProviderError, Transform,
 };
 

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use cairn_model::{Diagnostic, PROVIDER_TYPE_PREFIX, PropertyMap, ProviderRef, Value, output};
-use cairn_provider::{
+use cairn_protocol::{
     Context, Dependencies, Goal, MethodCall, Outcome, ProviderError, Registered, Returned,
 };
 

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use cairn_model::{
     Diagnostic, MAX_DEPTH, PropertyMap, ProviderRef, ResourceState, Urn, Value, package_of, sealing,
 };
-use cairn_provider::{
+use cairn_protocol::{
     Alias, AliasParent, Goal, MonitorError, Outcome, Registered, ResourceOptions,
 };
 

@@ -4,7 +4,7 @@ use std::pin::{Pin, pin};
 use std::sync::Arc;
 
 use cairn_model::{Diagnostic, OperationKind, ResourceState, Snapshot};
-use cairn_provider::{Monitor, ProgramError};
+use cairn_protocol::{Monitor, ProgramError};
 
 use crate::callbacks::Callbacks;
 use crate::failure::SETTLE_CREATE;

@@ -17,7 +17,7 @@ pub enum Event {
         new: PropertyMap,
     },
     Diagnostic(Diagnostic),
-    Transfer(cairn_provider::Transfer),
+    Transfer(cairn_protocol::Transfer),
     Status {
         urn: Urn,
         message: String,

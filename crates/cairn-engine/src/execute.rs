@@ -5,7 +5,7 @@ use std::sync::Arc;
 use cairn_model::journal::{Change, Record};
 use cairn_model::{Diagnostic, OperationKind, PendingOperation, ResourceState, tagged};
 use cairn_model::{Moment, Value};
-use cairn_provider::{CreateRequest, HookEvent, Object, ProviderError, ReadRequest, UpdateRequest};
+use cairn_protocol::{CreateRequest, HookEvent, Object, ProviderError, ReadRequest, UpdateRequest};
 
 use crate::failure::{Attempt, Halt, SETTLE_CREATE};
 use crate::ledger::{Held, Status};
@@ -67,7 +67,7 @@ impl Run {
         match (action, &old) {
             (Action::Same | Action::Update, Some(old)) => continue_from(&old.state, &mut new),
             (Action::Replace { delete_first: true }, Some(doomed)) => {
-                old = Some(self.delete_ahead(doomed).await?);
+                old = Some(Box::pin(self.delete_ahead(doomed)).await?);
             }
             _ => {}
         }
@@ -89,21 +89,24 @@ impl Run {
             }
             (Action::Update, Some(old)) => {
                 let announced = step(Op::Update, &new);
-                let update = self.hooked(Some(old), new, |new| self.update(manager, old, new));
+                let update =
+                    self.hooked(Some(old), new, |new| Box::pin(self.update(manager, old, new)));
                 self.step(announced, update, finish).await
             }
             (_, Some(old)) => {
                 let first_half = step(Op::CreateReplacement, &new);
-                let create = self
-                    .hooked(None, new, |new| self.create(manager, Predecessor::Replaced(old), new));
+                let create = self.hooked(None, new, |new| {
+                    Box::pin(self.create(manager, Predecessor::Replaced(old), new))
+                });
                 let current = self.step(first_half, create, finish).await?;
                 self.ledger().note_replaced(&current.state.urn);
                 self.mention(step(Op::Replace, &current.state)).await.map(|()| current)
             }
             (_, None) => {
                 let first = step(Op::Create, &new);
-                let create =
-                    self.hooked(None, new, |new| self.create(manager, Predecessor::None, new));
+                let create = self.hooked(None, new, |new| {
+                    Box::pin(self.create(manager, Predecessor::None, new))
+                });
                 self.step(first, create, finish).await
             }
         }?;

@@ -1,7 +1,7 @@
 //! Why work on a resource ended early.
 
 use cairn_model::{Diagnostic, Location, PropertyPath, Urn, package_of};
-use cairn_provider::{CheckFailure, ProviderError};
+use cairn_protocol::{CheckFailure, ProviderError};
 
 use crate::run::Run;
 

@@ -7,7 +7,7 @@ use cairn_model::journal::Change;
 use cairn_model::{
     Diagnostic, Diff, OperationKind, PendingOperation, PropertyMap, ResourceState, STACK_TYPE, Urn,
 };
-use cairn_provider::{
+use cairn_protocol::{
     Goal, Outcome, PluginChoice, Provider, ProviderError, ReadRequest, ResourceOptions,
 };
 

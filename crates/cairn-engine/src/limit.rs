@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use cairn_model::{Diagnostic, Diff, ResourceState, Urn};
-use cairn_provider::Goal;
+use cairn_protocol::Goal;
 
 use crate::failure::{Attempt, Halt};
 use crate::ledger::{Held, Ledger, Status};

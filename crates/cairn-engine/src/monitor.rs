@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use cairn_model::{Diagnostic, PropertyMap, ResourceState, Urn, Value};
-use cairn_provider::{
+use cairn_protocol::{
     Callback, Goal, Invocation, InvocationResult, InvokeRequest, MethodCall, Monitor, MonitorError,
     ProviderError, Registered, Returned, async_trait,
 };
@@ -16,15 +16,15 @@ use crate::{Event, builtin, secrecy};
 pub(crate) struct RunMonitor(pub Arc<Run>);
 
 impl RunMonitor {
-    async fn serve<T: Send + 'static>(
+    fn serve<T: Send + 'static>(
         &self,
         work: impl Future<Output = Result<T, MonitorError>> + Send + 'static,
-    ) -> Result<T, MonitorError> {
-        if self.0.stop.is_cancelled() {
-            return Err(MonitorError::Stopped);
+    ) -> impl Future<Output = Result<T, MonitorError>> {
+        let task = (!self.0.stop.is_cancelled()).then(|| self.0.spawn(work));
+        async move {
+            let answer = task.ok_or(MonitorError::Stopped)?.await;
+            answer.filter(|_| !self.0.stop.is_cancelled()).unwrap_or(Err(MonitorError::Stopped))
         }
-        let answer = self.0.spawn(work).await.filter(|_| !self.0.stop.is_cancelled());
-        answer.unwrap_or(Err(MonitorError::Stopped))
     }
 }
 
@@ -35,7 +35,7 @@ impl Monitor for RunMonitor {
         self.serve(async move {
             let goal = run.transform(goal).await.map_err(|halt| run.stopped(halt))?;
             if goal.remote {
-                run.construct(goal).await.map_err(|halt| run.stopped(halt))
+                Box::pin(run.construct(goal)).await.map_err(|halt| run.stopped(halt))
             } else {
                 run.register(goal).await
             }

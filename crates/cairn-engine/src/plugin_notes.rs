@@ -6,7 +6,7 @@ use std::collections::{HashMap, HashSet};
 use base64::Engine as _;
 use base64::engine::general_purpose::STANDARD as BASE64;
 use cairn_model::{Diagnostic, PropertyMap, ResourceState, Snapshot, Value, package_of};
-use cairn_provider::{Package, Parameterization, ResourceOptions};
+use cairn_protocol::{Package, Parameterization, ResourceOptions};
 
 use crate::Plugin;
 

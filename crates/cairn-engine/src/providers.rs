@@ -7,7 +7,7 @@ use cairn_model::{
     Diagnostic, PROVIDER_TYPE_PREFIX, PropertyMap, ProviderRef, ResourceState, Snapshot, Value,
     package_of, tagged,
 };
-use cairn_provider::{ConfigureRequest, Goal, PluginChoice, Provider};
+use cairn_protocol::{ConfigureRequest, Goal, PluginChoice, Provider};
 use futures::future::BoxFuture;
 use tokio::sync::OnceCell;
 

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use cairn_model::{Diagnostic, Diff, PropertyMap, Value};
-use cairn_provider::{Goal, MonitorError, Outcome, ReadRequest, Registered};
+use cairn_protocol::{Goal, MonitorError, Outcome, ReadRequest, Registered};
 
 use crate::declare::Declared;
 use crate::execute::{Predecessor, continue_from, now};

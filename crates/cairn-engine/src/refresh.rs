@@ -5,7 +5,7 @@ use std::sync::Arc;
 use cairn_model::journal::{Change, Record};
 use cairn_model::{Changes, Diagnostic, Diff, OperationKind, ResourceState};
 use cairn_model::{PendingOperation, Urn};
-use cairn_provider::{Object, Provider, ProviderError, ReadRequest};
+use cairn_protocol::{Object, Provider, ProviderError, ReadRequest};
 use futures::StreamExt;
 
 use crate::execute::now;

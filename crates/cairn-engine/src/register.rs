@@ -6,7 +6,7 @@ use cairn_model::{
     Diagnostic, Diff, PROVIDER_TYPE_PREFIX, PropertyMap, PropertyPath, ResourceState, STACK_TYPE,
     Urn, Value,
 };
-use cairn_provider::{
+use cairn_protocol::{
     CheckRequest, DiffRequest, Goal, MonitorError, Outcome, Provider, Registered, ResourceOptions,
 };
 use sha2::{Digest, Sha256};
@@ -37,7 +37,7 @@ impl Run {
         // No resource can be deployed without these, and by themselves they change no object.
         let indispensable =
             goal.type_token == STACK_TYPE || goal.type_token.starts_with(PROVIDER_TYPE_PREFIX);
-        self.declare(goal, indispensable, |declared| self.deploy(declared)).await
+        self.declare(goal, indispensable, |declared| Box::pin(self.deploy(declared))).await
     }
 
     async fn deploy(&self, declared: Declared) -> Attempt<(Held, Outcome)> {
@@ -119,7 +119,7 @@ impl Run {
             _ => Remarks::default(),
         };
         let planned = self.preview() && plan.action != Action::Same;
-        let current = self.execute(plan, remarks, &manager, old, new).await?;
+        let current = Box::pin(self.execute(plan, remarks, &manager, old, new)).await?;
         if let Some(old) =
             claimed.as_ref().filter(|old| planned && hides_values(&old.state, &current.state))
         {

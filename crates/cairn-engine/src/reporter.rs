@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use cairn_model::{Diagnostic, ResourceState, Severity, Urn, Value};
-use cairn_provider::Logger;
+use cairn_protocol::Logger;
 use serde_json::Value as Json;
 
 use crate::Event;
@@ -146,7 +146,7 @@ impl Logger for Reporter {
         }
     }
 
-    fn transfer(&self, transfer: cairn_provider::Transfer) {
+    fn transfer(&self, transfer: cairn_protocol::Transfer) {
         self.send(Event::Transfer(transfer));
     }
 

@@ -159,6 +159,8 @@ impl Run {
     ) -> impl Future<Output = Option<T>> + Send + 'static + use<T, F> {
         let abandon = self.interrupt.abandon.clone();
         let run = self.clone();
+        // Unboxed, each future around it would hold and move a copy.
+        let work = Box::pin(work);
         let guarded = futures::FutureExt::catch_unwind(std::panic::AssertUnwindSafe(work));
         let task = self.tasks.spawn(async move {
             let outcome = abandon.run_until_cancelled(guarded).await?;

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use cairn_model::journal::Record;
 use cairn_model::{Diagnostic, PropertyMap};
-use cairn_provider::{Parameterization, ProgramInfo, Provider, async_trait};
+use cairn_protocol::{Parameterization, ProgramInfo, Provider, async_trait};
 use futures::future::BoxFuture;
 use tokio_util::sync::CancellationToken;
 

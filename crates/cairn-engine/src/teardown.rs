@@ -4,7 +4,7 @@ use std::collections::{HashMap, VecDeque};
 
 use cairn_model::journal::{Change, Record};
 use cairn_model::{Diff, Moment, OperationKind, ResourceState};
-use cairn_provider::{DeleteRequest, HookEvent};
+use cairn_protocol::{DeleteRequest, HookEvent};
 use futures::StreamExt;
 use futures::stream::FuturesUnordered;
 

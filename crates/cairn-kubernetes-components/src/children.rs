@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashSet};
 
 use cairn_manifests::{Manifest, duplicates};
 use cairn_model::{Diagnostic, ResourceRef};
-use cairn_provider::{Alias, AliasParent, Goal, Monitor, ResourceOptions};
+use cairn_protocol::{Alias, AliasParent, Goal, Monitor, ResourceOptions};
 use futures::StreamExt;
 use futures::stream::FuturesUnordered;
 use serde_json::Value as Json;

@@ -1,7 +1,7 @@
 //! What the four components share.
 
 use cairn_model::{Diagnostic, PropertyMap, Urn, Value};
-use cairn_provider::{Constructed, Context, Goal, MonitorError, ResourceOptions};
+use cairn_protocol::{Constructed, Context, Goal, MonitorError, ResourceOptions};
 
 use crate::children::Family;
 use crate::inputs::Inputs;

@@ -14,7 +14,7 @@ mod template;
 mod values;
 
 use cairn_model::Diagnostic;
-use cairn_provider::{
+use cairn_protocol::{
     Constructed, Context, Goal, InvokeRequest, Invoked, ProviderError, async_trait,
 };
 pub use children::other_versions;

@@ -2,7 +2,7 @@
 
 use cairn_cluster::object;
 use cairn_model::{PropertyMap, PropertyPath, Value};
-use cairn_provider::{Autonaming, CheckRequest, ProviderError};
+use cairn_protocol::{Autonaming, CheckRequest, ProviderError};
 use sha2::{Digest, Sha256};
 
 use crate::annotations::{self, AUTONAMED};

@@ -2,7 +2,7 @@
 
 use cairn_kubernetes_components::Site;
 use cairn_manifests::Tools;
-use cairn_provider::{ProviderError, async_trait};
+use cairn_protocol::{ProviderError, async_trait};
 
 use crate::Result;
 use crate::session::Session;

@@ -1,7 +1,7 @@
 //! Deleting an object, or giving up the fields of a patch.
 
 use cairn_cluster::{Class, DeleteOptions, Deleted, Error, Waited, object};
-use cairn_provider::ProviderError;
+use cairn_protocol::ProviderError;
 use tokio::time::Instant;
 
 use crate::annotations::{self, SKIP_AWAIT};

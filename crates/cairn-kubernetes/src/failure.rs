@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use cairn_cluster::{Class, Error, Status, field_path, object};
 use cairn_model::{Cause, Diagnostic, PropertyPath, Report};
-use cairn_provider::ProviderError;
+use cairn_protocol::ProviderError;
 
 use crate::annotations::PATCH_FORCE;
 use crate::subject::Subject;

@@ -26,7 +26,7 @@ use std::collections::HashMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use cairn_provider::{Logger, ProviderError};
+use cairn_protocol::{Logger, ProviderError};
 
 pub use provider::KubernetesProvider;
 pub use settings::provider_schema;

@@ -3,7 +3,7 @@
 
 use cairn_cluster::object;
 use cairn_model::{Changes, Diff, DiffKind, PropertyMap, PropertyPath, Segment, Urn, Value};
-use cairn_provider::{CheckRequest, Object, ProviderError, ReadRequest};
+use cairn_protocol::{CheckRequest, Object, ProviderError, ReadRequest};
 use futures::future::{join_all, try_join_all};
 
 use crate::record::Record;

@@ -4,7 +4,7 @@ use std::sync::OnceLock;
 
 use cairn_kubernetes_components as components;
 use cairn_model::{Diff, PROVIDER_TYPE_PREFIX, PropertyMap};
-use cairn_provider::{
+use cairn_protocol::{
     CheckRequest, Checked, ConfigureRequest, Constructed, Context, CreateRequest, DeleteRequest,
     DiffRequest, Goal, InvokeRequest, Invoked, Object, Package, Provider, ProviderError,
     ReadRequest, UpdateRequest, async_trait,

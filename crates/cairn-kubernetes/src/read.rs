@@ -2,7 +2,7 @@
 
 use cairn_cluster::{Class, Client, Error, LAST_APPLIED, diff, last_applied, managers, object};
 use cairn_model::{DiffKind, PropertyPath, Segment};
-use cairn_provider::{Object, ProviderError, ReadRequest};
+use cairn_protocol::{Object, ProviderError, ReadRequest};
 use serde_json::json;
 
 use crate::record::{PLAIN_MANAGER, Record};

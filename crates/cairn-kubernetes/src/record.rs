@@ -2,7 +2,7 @@
 
 use cairn_cluster::object;
 use cairn_model::{PropertyMap, Value};
-use cairn_provider::Object;
+use cairn_protocol::Object;
 
 use crate::session::Session;
 use crate::subject::Subject;

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use cairn_cluster::object;
 use cairn_model::Value;
-use cairn_provider::ProviderError;
+use cairn_protocol::ProviderError;
 use fs_err::os::unix::fs::OpenOptionsExt;
 
 use crate::session::Session;

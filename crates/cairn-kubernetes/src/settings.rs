@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use cairn_cluster::{Error, Kubeconfig, Limits, Selection, Target};
 use cairn_model::{Changes, Diff, PropertyMap, Value, nearest};
-use cairn_provider::CheckFailure;
+use cairn_protocol::CheckFailure;
 
 use crate::values::value_to_json;
 use crate::{Json, Setup};

@@ -2,7 +2,7 @@
 
 use cairn_cluster::{Mask, object};
 use cairn_model::{Diagnostic, PropertyMap, Urn};
-use cairn_provider::ProviderError;
+use cairn_protocol::ProviderError;
 
 use crate::values::{learn_secrets, to_json};
 use crate::{Json, PACKAGE, Result};

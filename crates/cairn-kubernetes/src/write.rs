@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use cairn_cluster::{Class, Client, Error, Kind, Status, WriteOptions, Written, managers, object};
 use cairn_model::PropertyPath;
-use cairn_provider::Object;
+use cairn_protocol::Object;
 use serde_json::json;
 use tokio::time::{Instant, sleep};
 
@@ -72,7 +72,7 @@ impl Session {
         let (client, kind, live) = sent.map_err(|error| subject.failure(error))?;
         match self.await_readiness(&client, &kind, subject, live, limit).await {
             (live, None) => Ok(entry(&live)),
-            (live, Some(reason)) => Err(cairn_provider::ProviderError::Partial {
+            (live, Some(reason)) => Err(cairn_protocol::ProviderError::Partial {
                 object: Box::new(entry(&live)),
                 reasons: vec![subject.mask.apply(&reason)],
             }),

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use cairn_model::{MAX_BYTES, PropertyMap, Value};
 use cairn_plugins::{Group, describe_exit};
-use cairn_provider::{DiffRequest, ProviderError};
+use cairn_protocol::{DiffRequest, ProviderError};
 use tokio::io::{AsyncRead, AsyncReadExt};
 
 use crate::Result;

@@ -5,7 +5,7 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{Component, Path, PathBuf};
 
 use cairn_model::{PropertyMap, Value};
-use cairn_provider::Object;
+use cairn_protocol::Object;
 
 use crate::inputs::{Checker, text};
 

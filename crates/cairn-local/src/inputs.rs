@@ -1,7 +1,7 @@
 //! Checking and reading a resource's inputs.
 
 use cairn_model::{PropertyMap, Value, nearest};
-use cairn_provider::{CheckFailure, Checked};
+use cairn_protocol::{CheckFailure, Checked};
 
 /// Moves the properties that it is asked about from the given inputs to the checked ones.
 pub(crate) struct Checker {

@@ -8,7 +8,7 @@ mod password;
 use std::path::PathBuf;
 
 use cairn_model::{Diff, PropertyMap, Urn};
-use cairn_provider::{
+use cairn_protocol::{
     CheckRequest, Checked, CreateRequest, DeleteRequest, DiffRequest, Object, Provider,
     ProviderError, ReadRequest, UpdateRequest, async_trait,
 };
@@ -72,7 +72,7 @@ impl Provider for LocalProvider {
         Ok(env!("CARGO_PKG_VERSION").into())
     }
 
-    async fn schema(&self, _: Option<cairn_provider::Package>) -> Result<String> {
+    async fn schema(&self, _: Option<cairn_protocol::Package>) -> Result<String> {
         Ok(SCHEMA.into())
     }
 

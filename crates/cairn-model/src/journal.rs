@@ -170,7 +170,11 @@ impl Replay {
             let is_gone = |urn: &Urn| self.vanished.contains_key(urn) && !seen.contains(urn);
             if resource.references().any(is_gone) {
                 let resource = Arc::make_mut(resource);
-                while let Some(parent) = resource.parent.as_ref().filter(|urn| is_gone(urn)) {
+                // Bounded, since a journal that was edited may have parents in a circle.
+                for _ in 0..self.vanished.len() {
+                    let Some(parent) = resource.parent.as_ref().filter(|urn| is_gone(urn)) else {
+                        break;
+                    };
                     resource.parent = self.vanished[parent].clone();
                 }
                 resource.rewrite_references(|urn| (!is_gone(urn)).then(|| urn.clone()));

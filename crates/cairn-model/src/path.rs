@@ -28,6 +28,13 @@ impl FromStr for PropertyPath {
     type Err = PathError;
 
     fn from_str(path: &str) -> Result<Self, PathError> {
+        // Only quotes are escaped, so a key that ends in a backslash seems to go on.
+        Self::parse(path, false).or_else(|error| Self::parse(path, true).map_err(|_| error))
+    }
+}
+
+impl PropertyPath {
+    fn parse(path: &str, bracket_ends_key: bool) -> Result<Self, PathError> {
         let error = |reason| PathError { path: path.to_owned(), reason };
         let mut segments = Vec::new();
         let mut rest = path;
@@ -35,7 +42,7 @@ impl FromStr for PropertyPath {
             if !segments.is_empty() {
                 rest = rest.strip_prefix('.').unwrap_or(rest);
             }
-            let (segment, tail) = next_segment(rest).map_err(error)?;
+            let (segment, tail) = next_segment(rest, bracket_ends_key).map_err(error)?;
             segments.push(segment);
             rest = tail;
             if segments.len() > MAX_DEPTH {
@@ -46,13 +53,14 @@ impl FromStr for PropertyPath {
     }
 }
 
-fn next_segment(text: &str) -> Result<(Segment, &str), &'static str> {
+fn next_segment(text: &str, bracket_ends_key: bool) -> Result<(Segment, &str), &'static str> {
     if let Some(quoted) = text.strip_prefix("[\"") {
         let mut key = String::new();
         let mut chars = quoted.chars();
         loop {
             match chars.next().ok_or("a quote is not closed")? {
                 '"' => break,
+                '\\' if bracket_ends_key && chars.as_str().starts_with("\"]") => key.push('\\'),
                 '\\' if chars.as_str().starts_with('"') => key.extend(chars.next()),
                 other => key.push(other),
             }
@@ -221,6 +229,14 @@ mod tests {
         }
         for text in ["", "a..b", "a[", "a[x]", "a[\"b", "a.", ".a"] {
             assert!(text.parse::<PropertyPath>().is_err(), "{text}");
+        }
+    }
+
+    #[test]
+    fn a_key_may_end_in_a_backslash() {
+        for keys in [&["a[b\\"][..], &["env", "C:\\dir\\", "x.y"], &["\\", "\"\\"]] {
+            let path = PropertyPath(keys.iter().map(|key| Segment::Key((*key).into())).collect());
+            assert_eq!(path.to_string().parse::<PropertyPath>().unwrap(), path);
         }
     }
 

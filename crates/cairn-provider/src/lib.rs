@@ -1,25 +1,24 @@
-//! The two conversations of a deployment, in model types: the engine with a [`Provider`], and a
-//! program with the engine's [`Monitor`].
+//! Write a provider plugin in Rust: implement [`Provider`], and hand it to [`serve_plugin`].
+//!
+//! What is listed here stays supported. The crates that it comes from are Cairn's own, and change.
 
-mod callback;
-mod component;
-mod monitor;
-mod package;
-mod provider;
-
-pub use async_trait::async_trait;
-pub use callback::{Callback, ErrorHook, Hook, HookEvent, Transform};
-pub use component::{Constructed, Context, Dependencies, Returned};
-pub use monitor::{
-    Alias, AliasParent, Goal, Invocation, InvocationResult, Logger, MethodCall, Monitor,
-    MonitorError, Outcome, PluginChoice, ProgramError, ProgramInfo, Registered, ResourceOptions,
-    Transfer, parse_timeout,
+pub use cairn_model::{
+    Archive, ArchiveMember, ArchiveSource, Asset, AssetSource, Changes, Diagnostic, Diff, DiffKind,
+    PropertyDiff, PropertyMap, PropertyPath, ProviderRef, ResourceRef, Secret, Urn, Value,
 };
-pub use package::{
-    Handshake, ListRequest, Listing, Mapping, Package, Parameterization, Parameters,
-};
-pub use provider::{
+pub use cairn_protocol::{
     Autonaming, CheckFailure, CheckRequest, Checked, ConfigureRequest, CreateRequest,
-    DeleteRequest, DiffRequest, InvokeRequest, Invoked, Object, Provider, ProviderError,
-    ReadRequest, UpdateRequest,
+    DeleteRequest, DiffRequest, Handshake, InvokeRequest, Invoked, ListRequest, Listing, Mapping,
+    Object, Package, Parameterization, Parameters, Provider, ProviderError, ReadRequest,
+    UpdateRequest, async_trait,
 };
+pub use cairn_rpc::serve_plugin;
+
+/// For providers that build components.
+pub mod component {
+    pub use cairn_protocol::{
+        Alias, AliasParent, Constructed, Context, Dependencies, Goal, Invocation, InvocationResult,
+        MethodCall, Monitor, MonitorError, Outcome, ProgramInfo, Registered, ResourceOptions,
+        Returned,
+    };
+}

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use cairn_model::{MAX_BYTES, OperationKind, PropertyPath, ResourceState};
-use cairn_provider::{
+use cairn_protocol::{
     ErrorHook, Goal, Hook, HookEvent, Invocation, PluginChoice, ResourceOptions, Transform,
     async_trait,
 };

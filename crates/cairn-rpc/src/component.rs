@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use cairn_model::{ConfigEntry, Value};
-use cairn_provider::{
+use cairn_protocol::{
     CheckFailure, Constructed, Goal, MethodCall, ProgramInfo, ResourceOptions, Returned,
 };
 

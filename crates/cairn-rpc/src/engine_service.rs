@@ -3,7 +3,7 @@
 use std::sync::{Arc, OnceLock};
 
 use cairn_model::{Diagnostic, Severity, require_pulumi_version};
-use cairn_provider::Logger;
+use cairn_protocol::Logger;
 use tonic::{Request, Response, Status};
 
 use crate::Answer;

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use cairn_model::{Diagnostic, Location, tagged};
-use cairn_provider::{Dependencies, Goal, Invocation, MethodCall, PluginChoice, ResourceOptions};
+use cairn_protocol::{Dependencies, Goal, Invocation, MethodCall, PluginChoice, ResourceOptions};
 
 use crate::options::{self, Result, list, optional, recast, text, texts};
 use crate::proto::register_resource_request::PropertyDependencies;

@@ -4,7 +4,7 @@ use std::net::SocketAddr;
 use std::path::PathBuf;
 
 use cairn_model::{Diagnostic, MAX_BYTES, PropertyMap, Severity};
-use cairn_provider::{Logger, PluginChoice, ProgramError, ProgramInfo};
+use cairn_protocol::{Logger, PluginChoice, ProgramError, ProgramInfo};
 use tonic::transport::Channel;
 use tonic::{Code, Status};
 

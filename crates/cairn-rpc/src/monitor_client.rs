@@ -3,7 +3,7 @@
 use std::sync::{Arc, OnceLock};
 
 use cairn_model::{Diagnostic, MAX_BYTES, PropertyMap, Urn, tagged};
-use cairn_provider::{
+use cairn_protocol::{
     Callback, Goal, Invocation, InvocationResult, MethodCall, Monitor, MonitorError, Outcome,
     PluginChoice, Registered, Returned, async_trait,
 };

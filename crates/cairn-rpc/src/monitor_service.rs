@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use cairn_model::{Diagnostic, PropertyMap, Value};
-use cairn_provider::{
+use cairn_protocol::{
     Callback, InvocationResult, Monitor, MonitorError, Outcome, Package, Parameterization,
     PluginChoice, ProgramInfo, Transform,
 };

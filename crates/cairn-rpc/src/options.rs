@@ -4,7 +4,7 @@ use std::fmt::Display;
 use std::str::FromStr;
 
 use cairn_model::{Diagnostic, HookNames, Moment, Timeouts, Value};
-use cairn_provider::{Alias, AliasParent, PluginChoice, ResourceOptions, parse_timeout};
+use cairn_protocol::{Alias, AliasParent, PluginChoice, ResourceOptions, parse_timeout};
 
 use crate::proto::register_resource_request::{CustomTimeouts, ResourceHooksBinding};
 use crate::proto::{self, TransformResourceOptions, alias};

@@ -3,7 +3,7 @@
 use std::sync::{Mutex, OnceLock, PoisonError};
 
 use cairn_model::{Diagnostic, Diff, MAX_BYTES, PropertyMap, Value};
-use cairn_provider::{
+use cairn_protocol::{
     Autonaming, CheckRequest, Checked, ConfigureRequest, Constructed, Context, CreateRequest,
     DeleteRequest, DiffRequest, Goal, Handshake, InvokeRequest, Invoked, ListRequest, Listing,
     Mapping, MethodCall, Object, Package, Parameters, Provider, ProviderError, ReadRequest,

@@ -6,7 +6,7 @@
 use std::sync::Arc;
 
 use cairn_model::{Diagnostic, PropertyMap, Urn, carry_secrets};
-use cairn_provider::{
+use cairn_protocol::{
     Autonaming, CheckRequest, Checked, ConfigureRequest, Context, CreateRequest, DeleteRequest,
     DiffRequest, Handshake, InvokeRequest, ListRequest, Listing, Object, Package, Parameterization,
     Parameters, ProgramInfo, Provider, ProviderError, ReadRequest, UpdateRequest,

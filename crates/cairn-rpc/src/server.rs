@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use cairn_model::MAX_BYTES;
-use cairn_provider::{Logger, Monitor, ProgramInfo, Provider};
+use cairn_protocol::{Logger, Monitor, ProgramInfo, Provider};
 use tokio::task::AbortHandle;
 use tonic::service::Routes;
 use tonic::transport::server::TcpIncoming;

@@ -3,7 +3,7 @@
 use std::error::Error;
 
 use cairn_model::MAX_BYTES;
-use cairn_provider::{Object, ProviderError};
+use cairn_protocol::{Object, ProviderError};
 use prost::Message;
 use tonic::{Code, Status};
 

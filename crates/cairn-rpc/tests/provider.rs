@@ -5,7 +5,7 @@
 use std::sync::{Arc, Mutex};
 
 use cairn_model::{Changes, Diff, DiffKind, PropertyDiff, PropertyMap, Urn, Value};
-use cairn_provider::{
+use cairn_protocol::{
     Autonaming, CheckFailure, CheckRequest, Checked, CreateRequest, DiffRequest, Handshake,
     ListRequest, Listing, Mapping, Object, Package, Parameterization, Parameters, Provider,
     ProviderError, UpdateRequest, async_trait,

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use cairn_model::{Diagnostic, Severity};
 use cairn_plugins::describe_exit;
 use cairn_project::Runtime;
-use cairn_provider::{Logger, PluginChoice};
+use cairn_protocol::{Logger, PluginChoice};
 use serde_json::Value as Json;
 use tokio::process::Command;
 

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use cairn_model::Diagnostic;
 use cairn_plugins::describe_exit;
 use cairn_project::Runtime;
-use cairn_provider::{Logger, ProgramError, ProgramInfo};
+use cairn_protocol::{Logger, ProgramError, ProgramInfo};
 use tokio::process::Command;
 
 use crate::launch::{ALREADY_REPORTED, option, wait_for};

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use cairn_model::Diagnostic;
 use cairn_plugins::{Process, describe_exit};
 use cairn_project::{Project, Runtime};
-use cairn_provider::{Logger, ProgramError, ProgramInfo};
+use cairn_protocol::{Logger, ProgramError, ProgramInfo};
 use tempfile::TempDir;
 use tokio::process::Command;
 

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use cairn_model::Diagnostic;
 use cairn_plugins::find_program;
 use cairn_project::Runtime;
-use cairn_provider::ProgramInfo;
+use cairn_protocol::ProgramInfo;
 use tokio::process::Command;
 
 use crate::launch::option;

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use cairn_model::Diagnostic;
 use cairn_plugins::find_program;
 use cairn_project::Runtime;
-use cairn_provider::{Logger, ProgramInfo};
+use cairn_protocol::{Logger, ProgramInfo};
 use tokio::process::Command;
 
 use crate::launch::{option, wait_for};

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use cairn_engine::{Host, Plugin};
 use cairn_model::{Diagnostic, PropertyMap, Snapshot};
 use cairn_project::Project;
-use cairn_provider::{Logger, Provider, async_trait};
+use cairn_protocol::{Logger, Provider, async_trait};
 
 use crate::{Plugins, Secrets, Workspace};
 

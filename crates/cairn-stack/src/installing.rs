@@ -8,7 +8,7 @@ use cairn_engine::Plugin;
 use cairn_model::{Diagnostic, package_of};
 use cairn_plugins::{Installed, MANIFEST};
 use cairn_project::{Project, Runtime, Server, Settings};
-use cairn_provider::{PluginChoice, Transfer};
+use cairn_protocol::{PluginChoice, Transfer};
 use cairn_registry::{PluginInstaller, Progress, WantedPlugin};
 use cairn_runtime::Dependencies;
 

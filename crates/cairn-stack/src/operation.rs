@@ -11,7 +11,7 @@ use cairn_engine::{
 use cairn_model::sealing::Cipher;
 use cairn_model::{Diagnostic, Snapshot};
 use cairn_project::{MissingValues, resolve_config};
-use cairn_provider::ProgramInfo;
+use cairn_protocol::ProgramInfo;
 use cairn_secrets::Key;
 use cairn_state::{HistoryEntry, LockedStack, ORGANIZATION, StackState};
 
@@ -247,6 +247,10 @@ impl Operation {
                 &base,
                 !self.settings.program.preview,
             )?;
+            // A YAML program starts them itself, for their schemas.
+            if self.request.kind == Kind::Update && !self.settings.is_declarative {
+                host.plugins.start_early(&base).await;
+            }
             let (settings, reporter) = (self.settings.clone(), reporter.clone());
             let surroundings = Surroundings {
                 settings,

@@ -12,13 +12,14 @@ use cairn_local::LocalProvider;
 use cairn_model::{Config, Diagnostic, Snapshot};
 use cairn_plugins::{Catalog, Installed, MANIFEST, Process};
 use cairn_project::{DeclaredPackage, Project, Runtime, Settings};
-use cairn_provider::{Handshake, Logger, Package, Parameters, Provider, ProviderError};
+use cairn_protocol::{Handshake, Logger, Package, Parameters, Provider, ProviderError};
 use cairn_rpc::{RemoteProvider, Server};
 use cairn_runtime::Launcher;
 use cairn_terraform::TerraformProvider;
 use cairn_yaml::Components;
 use tokio::process::Command;
 use tokio::sync::{Mutex, OnceCell};
+use tokio_util::task::AbortOnDropHandle;
 
 use crate::Environment;
 use crate::schemas::Schemas;
@@ -29,6 +30,8 @@ type Result<T> = std::result::Result<T, Diagnostic>;
 
 /// How long a plugin has to answer Cancel before it is killed.
 const FAREWELL: Duration = Duration::from_secs(1);
+
+type Starting = AbortOnDropHandle<Result<Arc<dyn Provider>>>;
 
 struct Running {
     /// A provider inside Cairn ends its own.
@@ -63,6 +66,7 @@ pub struct Plugins {
     pub(crate) schemas: Mutex<HashMap<(String, String), String>>,
     /// Providers that were started for their schemas and are not configured yet.
     pub(crate) spare: Mutex<HashMap<Plugin, Arc<dyn Provider>>>,
+    early: Mutex<HashMap<Plugin, Starting>>,
 }
 
 pub(crate) fn cannot_listen(error: std::io::Error) -> Diagnostic {
@@ -107,6 +111,7 @@ impl Plugins {
             running: Mutex::default(),
             schemas: Mutex::default(),
             spare: Mutex::default(),
+            early: Mutex::default(),
         }))
     }
 
@@ -121,10 +126,36 @@ impl Plugins {
         )
     }
 
+    /// Starts the installed plugins of the last run's default providers while the program loads.
+    pub(crate) async fn start_early(self: &Arc<Self>, base: &Snapshot) {
+        let providers =
+            base.resources.iter().filter(|state| state.urn.is_default_provider() && !state.delete);
+        let is_plain = |plugin: &Plugin| {
+            plugin.parameterization.is_none()
+                && self.made_from_arguments(&plugin.name).is_none()
+                && self.environment.running_providers.is_empty()
+                && self.server(&plugin.name, plugin) == cairn_project::Server::Plugin
+                && matches!(self.find(plugin), Ok(Installed::Executable(_)))
+        };
+        let plugins = providers.filter_map(|state| cairn_engine::plugin_of(state).ok());
+        for plugin in plugins.filter(is_plain).collect::<Vec<_>>() {
+            let (plugins, wanted) = (self.clone(), plugin.clone());
+            let task =
+                tokio::spawn(async move { plugins.launch_plugin(&wanted.name, &wanted).await });
+            self.early.lock().await.insert(plugin, AbortOnDropHandle::new(task));
+        }
+    }
+
     /// A new provider that is ready to be configured.
     pub async fn start(&self, plugin: &Plugin) -> Result<Arc<dyn Provider>> {
         if let Some(spare) = self.spare.lock().await.remove(plugin) {
             return Ok(spare);
+        }
+        let early = self.early.lock().await.remove(plugin);
+        if let Some(early) = early
+            && let Ok(started) = early.await
+        {
+            return started;
         }
         if let Some(declared) =
             self.made_from_arguments(&plugin.name).filter(|_| plugin.parameterization.is_none())
@@ -331,6 +362,7 @@ impl Plugins {
                 process.stop().await;
             }
         };
+        self.early.lock().await.clear();
         let running = std::mem::take(&mut *self.running.lock().await);
         futures::future::join_all(running.into_iter().map(stop)).await;
     }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use cairn_model::{Diagnostic, Value};
 use cairn_plugins::Process;
 use cairn_project::Project;
-use cairn_provider::{Monitor, ProgramError, ProgramInfo};
+use cairn_protocol::{Monitor, ProgramError, ProgramInfo};
 use cairn_rpc::{LanguageHost, ProgramPlace, Server};
 use cairn_runtime::{Endpoints, Go, Launcher, Rust};
 

@@ -4,7 +4,7 @@ use std::sync::Weak;
 
 use cairn_engine::Plugin;
 use cairn_model::{Diagnostic, PROVIDER_TYPE_PREFIX};
-use cairn_provider::{PluginChoice, async_trait};
+use cairn_protocol::{PluginChoice, async_trait};
 use cairn_yaml::SchemaSource;
 
 use crate::Plugins;

@@ -7,7 +7,7 @@ use cairn_document::read_text;
 use cairn_engine::Plugin;
 use cairn_model::{Diagnostic, PropertyMap};
 use cairn_project::{DeclaredPackage, Server};
-use cairn_provider::Provider;
+use cairn_protocol::Provider;
 use cairn_terraform::BRIDGE;
 use serde_json::Value as Json;
 
@@ -153,7 +153,7 @@ async fn ask(name: &str, provider: &dyn Provider, parameters: &[String]) -> Resu
             [] => None,
             _ => Some(
                 provider
-                    .parameterize(cairn_provider::Parameters::Arguments(parameters.into()))
+                    .parameterize(cairn_protocol::Parameters::Arguments(parameters.into()))
                     .await?,
             ),
         };

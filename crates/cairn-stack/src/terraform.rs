@@ -7,7 +7,7 @@ use std::sync::Arc;
 use cairn_engine::Plugin;
 use cairn_model::Diagnostic;
 use cairn_project::{Project, Server};
-use cairn_provider::{Logger, ProviderError, Transfer};
+use cairn_protocol::{Logger, ProviderError, Transfer};
 use cairn_registry::{Binary, Constraint, Installer, Progress, Source};
 use cairn_terraform::{BRIDGE, BRIDGE_VERSION, Naming, Origin, Recipe, Setup, TerraformProvider};
 

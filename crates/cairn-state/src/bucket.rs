@@ -65,4 +65,9 @@ pub trait Bucket: Send + Sync {
     fn is_local(&self) -> bool {
         false
     }
+
+    /// Only a disk can. Unlike other writes, this one may be left torn. A missing key is a conflict.
+    fn extend(&self, key: &str, _offset: u64, _bytes: &[u8]) -> BucketResult<()> {
+        Err(BucketError::Refused(format!("this store cannot add to {key}")))
+    }
 }

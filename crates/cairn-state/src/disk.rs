@@ -1,6 +1,6 @@
 //! The file operations that durability rests on, behind a trait so that tests can cut the power.
 
-use std::io::{self, ErrorKind, Read, Write};
+use std::io::{self, ErrorKind, Read, Seek, SeekFrom, Write};
 use std::path::Path;
 
 use fs_err::os::unix::fs::OpenOptionsExt;
@@ -20,6 +20,8 @@ pub trait Disk: Send + Sync {
     fn create_folder(&self, folder: &Path) -> io::Result<()>;
     /// Makes a new file that only its owner can read.
     fn write(&self, path: &Path, bytes: &[u8]) -> io::Result<()>;
+    /// Writes into a file that exists.
+    fn write_at(&self, path: &Path, offset: u64, bytes: &[u8]) -> io::Result<()>;
     /// Syncs a file or a folder.
     fn sync(&self, path: &Path) -> io::Result<()>;
     fn rename(&self, from: &Path, to: &Path) -> io::Result<()>;
@@ -30,8 +32,9 @@ pub(crate) struct RealDisk;
 
 impl Disk for RealDisk {
     fn read(&self, path: &Path, limit: u64) -> io::Result<Vec<u8>> {
-        let mut bytes = Vec::new();
-        fs_err::File::open(path)?.take(limit).read_to_end(&mut bytes).map(|_| bytes)
+        let file = fs_err::File::open(path)?;
+        let mut bytes = Vec::with_capacity(file.metadata()?.len().min(limit) as usize);
+        file.take(limit).read_to_end(&mut bytes).map(|_| bytes)
     }
 
     fn stat(&self, path: &Path) -> io::Result<Stat> {
@@ -60,6 +63,12 @@ impl Disk for RealDisk {
             .mode(0o600)
             .open(path)?
             .write_all(bytes)
+    }
+
+    fn write_at(&self, path: &Path, offset: u64, bytes: &[u8]) -> io::Result<()> {
+        let mut file = fs_err::OpenOptions::new().write(true).open(path)?;
+        file.seek(SeekFrom::Start(offset))?;
+        file.write_all(bytes)
     }
 
     fn sync(&self, path: &Path) -> io::Result<()> {

@@ -149,4 +149,10 @@ impl Bucket for Folder {
     fn is_local(&self) -> bool {
         true
     }
+
+    fn extend(&self, key: &str, offset: u64, bytes: &[u8]) -> BucketResult<()> {
+        let path = self.root.join(key);
+        let written = self.disk.write_at(&path, offset, bytes).and_then(|()| self.disk.sync(&path));
+        present(written)?.ok_or(BucketError::Conflict)
+    }
 }

@@ -1,5 +1,8 @@
-//! A run's journal: segments named `RUN.SLOT`, each written once. A segment is one line of a CRC-32
-//! in hex, a space and JSON.
+//! A run's journal: segments named `RUN.SLOT`, each created once. A line is a CRC-32 in hex, a space
+//! and JSON. A segment has one, but on a disk, where a new file is dear, changes share a segment.
+//!
+//! Whoever adds a line then looks for a seal, and whoever seals then looks for more lines. So a line
+//! that was acknowledged is never missed.
 
 use std::collections::BTreeMap;
 
@@ -67,6 +70,10 @@ pub(crate) struct Segments {
     next: usize,
     /// All but the seals, in order.
     removable: Vec<String>,
+    /// The length of the last segment, while further changes go into it.
+    open_length: Option<u64>,
+    /// Of the removable ones, when they were read.
+    bytes_read: usize,
 }
 
 impl Segments {
@@ -83,8 +90,18 @@ impl Segments {
 
     /// After a failure, only the same line may be tried again: it may have arrived.
     pub(crate) fn append(&mut self, bucket: &Reliable, line: &Line) -> BucketResult<()> {
-        let key = self.key(self.next);
-        bucket.put(&key, &line.encode(), Expect::Nothing)?;
+        let (key, bytes) = (self.key(self.next), line.encode());
+        let is_shared = bucket.is_local() && matches!(line, Line::Changes(_));
+        if let Some(length) = self.open_length.filter(|_| is_shared) {
+            bucket.extend(&self.key(self.next - 1), length, &bytes)?;
+            if bucket.exists(&key)? {
+                return Err(BucketError::Conflict);
+            }
+            self.open_length = Some(length + bytes.len() as u64);
+            return Ok(());
+        }
+        bucket.put(&key, &bytes, Expect::Nothing)?;
+        self.open_length = is_shared.then_some(bytes.len() as u64);
         self.removable.extend((!matches!(line, Line::Seal)).then_some(key));
         self.next += 1;
         Ok(())
@@ -96,9 +113,11 @@ impl Segments {
         loop {
             match self.append(bucket, &Line::Seal) {
                 Err(BucketError::Conflict) => self.next += 1,
-                sealed => return sealed.map(|()| self.next > first + 1),
+                sealed => break sealed?,
             }
         }
+        Ok(self.next > first + 1
+            || (bucket.is_local() && self.joined(bucket)?.len() != self.bytes_read))
     }
 
     /// The header goes first, since segments without one count for nothing.
@@ -158,7 +177,7 @@ impl Journal {
         let unsealed = runs.into_iter().filter(|(_, (_, has_content))| *has_content);
         unsealed
             .map(|(run, (next, _))| {
-                Self::read(bucket, Segments { run, next, removable: Vec::new() })
+                Self::read(bucket, Segments { run, next, ..Segments::default() })
             })
             .collect()
     }
@@ -173,13 +192,29 @@ impl Journal {
             ..Self::default()
         };
         for (slot, (key, blob)) in keys.into_iter().zip(blobs).enumerate() {
-            let line = blob.as_ref().map(|blob| Line::decode(&blob.bytes)).transpose()?.flatten();
-            journal
-                .segments
-                .removable
-                .extend((blob.is_some() && !matches!(line, Some(Line::Seal))).then_some(key));
-            journal.add(slot, line);
+            let Some(blob) = blob else {
+                journal.add(slot, None);
+                continue;
+            };
+            let lines = lines_of(&blob.bytes)?;
+            if !matches!(lines[..], [Some(Line::Seal)]) {
+                journal.segments.removable.push(key);
+                journal.segments.bytes_read += blob.bytes.len();
+            }
+            lines.into_iter().for_each(|line| journal.add(slot, line));
         }
         Ok(journal)
     }
+}
+
+/// The first line is written whole. Of the others, a crash may have left the last one short, or
+/// with zeros for bytes that never arrived. That one was never acknowledged.
+fn lines_of(segment: &[u8]) -> Result<Vec<Option<Line>>> {
+    let mut lines: Vec<_> = segment.split_inclusive(|byte| *byte == b'\n').collect();
+    match lines[..] {
+        [] => return Ok(vec![None]),
+        [_, .., last] if !last.ends_with(b"\n") || last.contains(&0) => drop(lines.pop()),
+        _ => {}
+    }
+    lines.into_iter().map(|line| Ok(Line::decode(line)?)).collect()
 }

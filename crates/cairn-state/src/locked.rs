@@ -145,11 +145,13 @@ impl LockedStack {
         if self.bucket().is_local() {
             self.back_up(&before)?;
         }
+        drop(before);
         segments.append(
             self.bucket(),
             &Line::header(marked.hash.clone(), base.secrets_provider.clone()),
         )?;
-        Ok((segments, self.put(marked)?))
+        // The fold needs only its version, and a large stack's text is not worth keeping.
+        Ok((segments, Stored { bytes: Arc::default(), ..self.put(marked)? }))
     }
 
     /// Makes `state` the checkpoint in the place of `marked` and its journal.

@@ -77,6 +77,10 @@ impl Reliable {
         if keys.is_empty() { Ok(()) } else { self.retrying(|| self.bucket.delete(keys)) }
     }
 
+    pub(crate) fn extend(&self, key: &str, offset: u64, bytes: &[u8]) -> BucketResult<()> {
+        self.retrying(|| self.bucket.extend(key, offset, bytes))
+    }
+
     pub(crate) fn overwrite(&self, key: &str, bytes: &[u8]) -> BucketResult<()> {
         self.put(key, bytes, Expect::Anything).map(drop)
     }

@@ -1,7 +1,7 @@
 //! Checking inputs, and filling in those that the program may leave out.
 
 use cairn_model::{PropertyMap, Value};
-use cairn_provider::{Autonaming, CheckFailure, CheckRequest, Checked};
+use cairn_protocol::{Autonaming, CheckFailure, CheckRequest, Checked};
 
 use crate::cty::Cty;
 use crate::package::{Package, Type};

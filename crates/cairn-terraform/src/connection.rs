@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use cairn_model::{Diagnostic, MAX_BYTES, Severity, Urn};
 use cairn_plugins::Process;
-use cairn_provider::{Logger, ProviderError};
+use cairn_protocol::{Logger, ProviderError};
 use prost::Message;
 use tempfile::TempDir;
 use tokio::process::Command;

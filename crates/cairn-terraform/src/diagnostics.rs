@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use cairn_model::{PropertyMap, PropertyPath, Segment};
-use cairn_provider::{CheckFailure, ProviderError};
+use cairn_protocol::{CheckFailure, ProviderError};
 
 use crate::package::{Package, Type};
 use crate::secrets::Traces;

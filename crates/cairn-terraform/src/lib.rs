@@ -1,4 +1,4 @@
-//! Any Terraform or OpenTofu provider binary as a [`cairn_provider::Provider`].
+//! Any Terraform or OpenTofu provider binary as a [`cairn_protocol::Provider`].
 
 mod autonaming;
 mod changes;
@@ -30,4 +30,4 @@ pub use package::{Naming, Setup};
 pub use parameters::{BRIDGE, BRIDGE_VERSION, Origin, Recipe};
 pub use provider::TerraformProvider;
 
-type Result<T> = std::result::Result<T, cairn_provider::ProviderError>;
+type Result<T> = std::result::Result<T, cairn_protocol::ProviderError>;

@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use bytes::Bytes;
 use cairn_model::{Diff, PropertyMap, PropertyPath, Urn};
 use cairn_naming::Kind;
-use cairn_provider::{
+use cairn_protocol::{
     CheckRequest, Checked, CreateRequest, DeleteRequest, DiffRequest, Object, ProviderError,
     UpdateRequest,
 };

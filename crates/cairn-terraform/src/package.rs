@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use cairn_model::Diagnostic;
 use cairn_naming::{Kind, Names, Overrides, Owner};
-use cairn_provider::{Logger, ProviderError};
+use cairn_protocol::{Logger, ProviderError};
 use prost::Message;
 use tokio::sync::OnceCell;
 

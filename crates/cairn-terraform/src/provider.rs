@@ -1,7 +1,7 @@
 //! The `Provider` trait on top of a package.
 
 use cairn_model::Diff;
-use cairn_provider::{
+use cairn_protocol::{
     CheckRequest, Checked, ConfigureRequest, CreateRequest, DeleteRequest, DiffRequest,
     InvokeRequest, Invoked, Object, Parameters, Provider, ProviderError, ReadRequest,
     UpdateRequest, async_trait,
@@ -63,7 +63,7 @@ impl TerraformProvider {
 
 #[async_trait]
 impl Provider for TerraformProvider {
-    async fn parameterize(&self, parameters: Parameters) -> Result<cairn_provider::Package> {
+    async fn parameterize(&self, parameters: Parameters) -> Result<cairn_protocol::Package> {
         let install = self.install.as_ref().filter(|_| !self.package.initialized());
         let install =
             install.ok_or_else(|| ProviderError::failed("the provider has its package already"))?;
@@ -75,10 +75,10 @@ impl Provider for TerraformProvider {
             Package::open(install(recipe.map_err(ProviderError::failed)?).await?).await
         };
         let Setup { package, version, .. } = &self.package.get_or_try_init(open).await?.setup;
-        Ok(cairn_provider::Package { name: package.clone(), version: version.clone() })
+        Ok(cairn_protocol::Package { name: package.clone(), version: version.clone() })
     }
 
-    async fn schema(&self, _: Option<cairn_provider::Package>) -> Result<String> {
+    async fn schema(&self, _: Option<cairn_protocol::Package>) -> Result<String> {
         self.package()?.describe(None)
     }
 

@@ -1,7 +1,7 @@
 //! What particular providers need beyond the protocol.
 
 use cairn_model::{Diff, PropertyMap, PropertyPath, Value};
-use cairn_provider::DiffRequest;
+use cairn_protocol::DiffRequest;
 
 use crate::cty::Cty;
 use crate::package::Type;

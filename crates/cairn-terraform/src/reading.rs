@@ -2,7 +2,7 @@
 
 use cairn_model::{PropertyMap, PropertyPath, Value};
 use cairn_naming::Kind;
-use cairn_provider::{InvokeRequest, Invoked, Object, ProviderError, ReadRequest};
+use cairn_protocol::{InvokeRequest, Invoked, Object, ProviderError, ReadRequest};
 
 use crate::cty::Cty;
 use crate::diagnostics::refusal;

@@ -6,7 +6,7 @@ use std::io::{BufRead, BufReader};
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 
-use cairn_provider::ProviderError;
+use cairn_protocol::ProviderError;
 use serde::{Deserialize, Serialize};
 
 use crate::{Result, wire};

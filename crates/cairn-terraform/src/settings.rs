@@ -1,7 +1,7 @@
 //! The provider's own configuration.
 
 use cairn_model::PropertyMap;
-use cairn_provider::{CheckFailure, Checked};
+use cairn_protocol::{CheckFailure, Checked};
 
 use crate::diagnostics::refusal;
 use crate::package::{Package, Type};

@@ -4,7 +4,7 @@ use base64::Engine as _;
 use base64::engine::general_purpose::STANDARD as BASE64;
 use bytes::Bytes;
 use cairn_model::{PropertyMap, Value};
-use cairn_provider::{Object, ProviderError};
+use cairn_protocol::{Object, ProviderError};
 use serde_json::{Map, Value as Json, json};
 
 use crate::cty::Cty;

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use cairn_model::{PropertyMap, PropertyPath, Segment, Value, nearest};
-use cairn_provider::CheckFailure;
+use cairn_protocol::CheckFailure;
 use serde_json::json;
 
 use crate::cty::Cty;

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use cairn_model::{Diagnostic, PropertyMap, Urn};
-use cairn_provider::{
+use cairn_protocol::{
     Callback, CheckRequest, DiffRequest, Goal, Invocation, InvocationResult, Logger, MethodCall,
     Monitor, MonitorError, Outcome, ProgramInfo, Provider, Registered, Returned, async_trait,
 };

@@ -1,6 +1,6 @@
 //! A provider whose objects are only their inputs.
 
-use cairn_provider::{
+use cairn_protocol::{
     CreateRequest, DeleteRequest, Object, Package, Provider, ProviderError, UpdateRequest,
     async_trait,
 };

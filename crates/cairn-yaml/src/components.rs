@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use cairn_document::{Document, Node};
 use cairn_model::output;
-use cairn_provider::{Constructed, Context, Goal, Package, Provider, ProviderError, async_trait};
+use cairn_protocol::{Constructed, Context, Goal, Package, Provider, ProviderError, async_trait};
 use serde_json::{Value as Json, json};
 
 use crate::expr::Expr;

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use cairn_document::{Content, Node};
 use cairn_model::{ConfigEntry, PropertyMap, Value};
-use cairn_provider::ProgramInfo;
+use cairn_protocol::ProgramInfo;
 
 use crate::expr::Expr;
 use crate::template::{Body, Declaration};

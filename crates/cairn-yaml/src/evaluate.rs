@@ -2,10 +2,12 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::atomic::Ordering;
-use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
+use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 
 use cairn_model::{Diagnostic, Location, PropertyMap, Segment, Urn, Value};
-use cairn_provider::{Monitor, MonitorError, Outcome, ProgramError, ProgramInfo, Registered};
+use cairn_protocol::{
+    Dependencies, Monitor, MonitorError, Outcome, ProgramError, ProgramInfo, Registered,
+};
 use futures::future::BoxFuture;
 
 use crate::expr::{Expr, Kind};
@@ -49,6 +51,34 @@ impl Sources {
     }
 }
 
+/// What is kept of each resource to the end of the run.
+pub(crate) struct Outputs {
+    /// By name. A map would take ten times the room for a small resource.
+    values: Box<[(String, Value)]>,
+    dependencies: Dependencies,
+    is_complete: bool,
+}
+
+impl From<Registered> for Outputs {
+    fn from(Registered { outputs, dependencies, outcome, .. }: Registered) -> Self {
+        Self {
+            values: outputs.into_iter().collect(),
+            dependencies,
+            is_complete: outcome == Outcome::Done,
+        }
+    }
+}
+
+impl Outputs {
+    fn get(&self, key: &str) -> Value {
+        match self.values.binary_search_by(|(name, _)| name.as_str().cmp(key)) {
+            Ok(position) => self.values[position].1.clone(),
+            Err(_) if self.is_complete => Value::Null,
+            Err(_) => Value::Unknown,
+        }
+    }
+}
+
 pub(crate) struct Scope<'a> {
     pub order: &'a Order,
     pub program: &'a ProgramInfo,
@@ -59,7 +89,7 @@ pub(crate) struct Scope<'a> {
     pub siblings: Option<BTreeSet<&'a str>>,
     /// By declaration.
     pub values: Vec<OnceLock<Evaluated>>,
-    pub registered: Mutex<HashMap<Urn, Arc<Registered>>>,
+    pub registered: Mutex<HashMap<Urn, Outputs>>,
     pub stack_references: futures::lock::Mutex<HashMap<String, Evaluated>>,
 }
 
@@ -72,7 +102,7 @@ pub(crate) fn monitor_failure(error: MonitorError, at: &Location) -> ProgramErro
 }
 
 impl Scope<'_> {
-    pub(crate) fn registered(&self) -> MutexGuard<'_, HashMap<Urn, Arc<Registered>>> {
+    pub(crate) fn registered(&self) -> MutexGuard<'_, HashMap<Urn, Outputs>> {
         self.registered.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
@@ -199,22 +229,16 @@ impl Scope<'_> {
     }
 
     fn output(&self, resource: &cairn_model::ResourceRef, key: &str) -> Value {
-        let registered = self.registered().get(&resource.urn).cloned();
-        match (key, registered.as_ref().and_then(|registered| registered.outputs.get(key))) {
-            ("urn", _) => resource.urn.as_str().into(),
-            ("id", _) => resource
+        match key {
+            "urn" => resource.urn.as_str().into(),
+            "id" => resource
                 .id
                 .as_deref()
                 .filter(|id| !id.is_empty())
                 .map_or(Value::Unknown, Value::from),
-            (_, Some(value)) => value.clone(),
-            _ if registered
-                .as_ref()
-                .is_some_and(|registered| registered.outcome != Outcome::Done) =>
-            {
-                Value::Unknown
+            _ => {
+                self.registered().get(&resource.urn).map_or(Value::Null, |outputs| outputs.get(key))
             }
-            _ => Value::Null,
         }
     }
 }

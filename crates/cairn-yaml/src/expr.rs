@@ -21,9 +21,9 @@ pub(crate) enum Kind {
     /// A whole value that is one `${...}`.
     Reference(Reference),
     /// Literals and references, to be joined.
-    Interpolation(Vec<Expr>),
-    List(Vec<Expr>),
-    Map(Vec<(Expr, Expr)>),
+    Interpolation(Box<[Expr]>),
+    List(Box<[Expr]>),
+    Map(Box<[(Expr, Expr)]>),
     Call(Function, Box<Expr>),
     Invoke(Box<Invoke>),
 }

@@ -1,4 +1,4 @@
-//! The Pulumi YAML language, evaluated in process against a [`cairn_provider::Monitor`].
+//! The Pulumi YAML language, evaluated in process against a [`cairn_protocol::Monitor`].
 
 mod assign;
 mod check;

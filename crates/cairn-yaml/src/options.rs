@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use cairn_document::Node;
 use cairn_model::{Diagnostic, Location, ProviderRef, Timeouts, Urn, Value, package_of};
-use cairn_provider::{Alias, AliasParent, PluginChoice, ResourceOptions, parse_timeout};
+use cairn_protocol::{Alias, AliasParent, PluginChoice, ResourceOptions, parse_timeout};
 
 use crate::Result;
 use crate::assign::expect;

@@ -8,7 +8,7 @@ use base64::engine::general_purpose::STANDARD as BASE64;
 use cairn_document::Node;
 use cairn_model::schema::{FunctionSchema, PackageSchema, ResourceSchema, TypeSchema};
 use cairn_model::{Diagnostic, Location, PROVIDER_TYPE_PREFIX, package_of};
-use cairn_provider::{Package, Parameterization, PluginChoice, async_trait};
+use cairn_protocol::{Package, Parameterization, PluginChoice, async_trait};
 
 use crate::Result;
 

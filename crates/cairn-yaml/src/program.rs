@@ -5,7 +5,7 @@ use std::path::Path;
 
 use cairn_document::Document;
 use cairn_model::{Diagnostic, PropertyMap, STACK_TYPE};
-use cairn_provider::{Constructed, Goal, Monitor, ProgramError, ProgramInfo};
+use cairn_protocol::{Constructed, Goal, Monitor, ProgramError, ProgramInfo};
 use futures::StreamExt;
 use futures::stream::FuturesUnordered;
 

@@ -1,11 +1,9 @@
 //! The expressions and declarations that ask something of the engine.
 
-use std::sync::Arc;
-
 use cairn_model::{
     Location, PROVIDER_TYPE_PREFIX, PropertyMap, PropertyPath, ResourceRef, Segment, Value,
 };
-use cairn_provider::{
+use cairn_protocol::{
     Alias, AliasParent, Goal, Invocation, InvocationResult, Registered, ResourceOptions,
 };
 
@@ -138,7 +136,7 @@ impl Scope<'_> {
             id: custom.then(|| registered.id.clone()),
             package_version: String::new(),
         };
-        self.registered().insert(urn.clone(), Arc::new(registered));
+        self.registered().insert(urn.clone(), registered.into());
         Evaluated { value: Value::Resource(Box::new(reference)), sources: Sources::of([urn]) }
     }
 

@@ -4,7 +4,7 @@ use std::sync::{Arc, OnceLock};
 
 use cairn_document::Node;
 use cairn_model::{Location, PROVIDER_TYPE_PREFIX, nearest, require_pulumi_version};
-use cairn_provider::ProgramInfo;
+use cairn_protocol::ProgramInfo;
 
 use crate::expr::Expr;
 use crate::options::Options;

@@ -10,6 +10,10 @@ mod terminal;
 
 use failure::Failure;
 
+/// The system's is slower, and keeps what one thread has freed from the others.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 /// Values are handled recursively, down to the limit on nesting.
 const STACK_BYTES: usize = 32 << 20;
 

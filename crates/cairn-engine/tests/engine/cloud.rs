@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex, MutexGuard};
 use cairn_engine::{Host, Interrupt, Plugin};
 use cairn_model::journal::Replay;
 use cairn_model::{Diagnostic, Diff, OperationKind, PropertyMap, Urn, Value};
-use cairn_provider::{
+use cairn_protocol::{
     CheckRequest, Checked, CreateRequest, DeleteRequest, DiffRequest, InvokeRequest, Invoked,
     Object, Provider, ProviderError, ReadRequest, UpdateRequest, async_trait,
 };

@@ -1,7 +1,7 @@
 //! Random programs, as edits of the last one.
 
 use cairn_model::PropertyMap;
-use cairn_provider::{Alias, AliasParent};
+use cairn_protocol::{Alias, AliasParent};
 use rand::prelude::*;
 
 use crate::program::{Link, Resource, component, provider, thing};

@@ -1,6 +1,6 @@
 use cairn_engine::Event;
 use cairn_model::Value;
-use cairn_provider::{Goal, Invocation, InvocationResult};
+use cairn_protocol::{Goal, Invocation, InvocationResult};
 
 use crate::program::{self, Link, component, thing};
 use crate::world::{KEEP, World};
@@ -90,7 +90,7 @@ fn a_resource_that_is_only_read_is_never_deleted() {
     let mut world = World::new();
     world.cloud.facts().objects.insert("theirs".into(), [("size".into(), 3.0.into())].into());
     let read = |id: &'static str| {
-        move |monitor: std::sync::Arc<dyn cairn_provider::Monitor>| async move {
+        move |monitor: std::sync::Arc<dyn cairn_protocol::Monitor>| async move {
             let goal = Goal {
                 type_token: "test:index:Thing".into(),
                 name: "seen".into(),

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use cairn_model::{Diagnostic, ProviderRef, STACK_TYPE, Value};
-use cairn_provider::{
+use cairn_protocol::{
     Alias, AliasParent, Goal, Monitor, Outcome, ProgramError, Registered, ResourceOptions,
 };
 use futures::FutureExt;

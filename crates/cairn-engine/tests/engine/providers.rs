@@ -89,7 +89,7 @@ fn the_most_specific_naming_rule_reaches_check_with_a_seed_of_the_resources_own(
     world.up(&[thing("a"), thing("b")]).succeeds();
     let checks = std::mem::take(&mut world.cloud.facts().checks);
     assert_ne!(checks[0].random_seed, checks[1].random_seed);
-    let Some(cairn_provider::Autonaming::Propose(name)) = &checks[0].autonaming else {
+    let Some(cairn_protocol::Autonaming::Propose(name)) = &checks[0].autonaming else {
         panic!("no name is proposed")
     };
     assert!(

@@ -20,7 +20,7 @@ fn other_entries_stay_as_they_were_whatever_changed_about_them() {
         thing("b").link(Link::Provider, "p"),
         thing("c").option(|options| options.plugin.version = "2.0.0".into()),
         thing("d").link(Link::Parent, "group").option(|options| {
-            options.aliases.push(cairn_provider::Alias::Urn(before[3].urn.clone()))
+            options.aliases.push(cairn_protocol::Alias::Urn(before[3].urn.clone()))
         }),
         thing("a").uses("peer", "d"),
     ];

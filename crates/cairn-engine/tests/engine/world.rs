@@ -8,7 +8,7 @@ use cairn_engine::{
 };
 use cairn_model::journal::{Record, Replay};
 use cairn_model::{ResourceState, Snapshot, verify};
-use cairn_provider::{Monitor, ProgramError, ProgramInfo};
+use cairn_protocol::{Monitor, ProgramError, ProgramInfo};
 use futures::future::BoxFuture;
 
 use crate::cloud::{Cloud, Facts, Fault};

@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex};
 use cairn_kubernetes_components::{Site, construct};
 use cairn_manifests::Tools;
 use cairn_model::{Diagnostic, PropertyMap, Urn, Value};
-use cairn_provider::{
+use cairn_protocol::{
     Callback, Context, Goal, Invocation, InvocationResult, MethodCall, Monitor, MonitorError,
     Outcome, ProgramInfo, ProviderError, Registered, Returned, async_trait,
 };

@@ -1,5 +1,5 @@
 use cairn_model::{ProviderRef, Urn, Value, output};
-use cairn_provider::Goal;
+use cairn_protocol::Goal;
 use serde_json::json;
 
 use crate::desk::{Desk, goal, names, object, properties, shown};

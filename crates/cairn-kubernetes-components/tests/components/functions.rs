@@ -1,5 +1,5 @@
 use cairn_kubernetes_components::{SCHEMA, handles, invoke};
-use cairn_provider::InvokeRequest;
+use cairn_protocol::InvokeRequest;
 use serde_json::{Value as Json, json};
 
 use crate::desk::{Desk, object, properties, sendable};

@@ -1,7 +1,7 @@
 //! Names, diffs, replacements and secrets.
 
 use cairn_model::{Value, tagged};
-use cairn_provider::ProviderError;
+use cairn_protocol::ProviderError;
 use cairn_test_cluster::Cluster;
 use serde_json::json;
 

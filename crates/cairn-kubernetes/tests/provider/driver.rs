@@ -4,7 +4,7 @@ use std::sync::{Arc, Mutex};
 
 use cairn_kubernetes::{KubernetesProvider, Setup};
 use cairn_model::{Diagnostic, Diff, PropertyMap, Urn, Value};
-use cairn_provider::{
+use cairn_protocol::{
     CheckRequest, ConfigureRequest, CreateRequest, DeleteRequest, DiffRequest, Logger, Object,
     Provider, ProviderError, ReadRequest, UpdateRequest,
 };

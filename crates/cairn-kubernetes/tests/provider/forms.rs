@@ -2,7 +2,7 @@
 
 use cairn_model::PropertyMap;
 use cairn_model::schema::PackageSchema;
-use cairn_provider::Provider;
+use cairn_protocol::Provider;
 use cairn_test_cluster::Cluster;
 use serde_json::json;
 

@@ -1,6 +1,6 @@
 //! Other managers: drift, conflicts, imports and stacks that Pulumi deployed.
 
-use cairn_provider::Object;
+use cairn_protocol::Object;
 use cairn_test_cluster::Cluster;
 use serde_json::json;
 

@@ -1,5 +1,5 @@
 use cairn_model::PropertyMap;
-use cairn_provider::{DiffRequest, Provider};
+use cairn_protocol::{DiffRequest, Provider};
 use cairn_test_cluster::Cluster;
 use serde_json::json;
 

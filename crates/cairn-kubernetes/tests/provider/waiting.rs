@@ -1,4 +1,4 @@
-use cairn_provider::ProviderError;
+use cairn_protocol::ProviderError;
 use cairn_test_cluster::Cluster;
 use serde_json::json;
 

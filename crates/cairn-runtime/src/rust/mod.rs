@@ -9,7 +9,7 @@ use std::sync::Arc;
 use cairn_model::{Diagnostic, MAX_BYTES};
 use cairn_plugins::describe_exit;
 use cairn_project::Runtime;
-use cairn_provider::{Logger, Monitor, ProgramError, ProgramInfo};
+use cairn_protocol::{Logger, Monitor, ProgramError, ProgramInfo};
 use futures::StreamExt;
 use futures::stream::FuturesUnordered;
 use serde_json::{Value as Json, json};

@@ -6,7 +6,7 @@ use cairn_model::{
     Diagnostic, Location, PropertyMap, PropertyPath, ProviderRef, Timeouts, Urn, Value, package_of,
     tagged,
 };
-use cairn_provider::{
+use cairn_protocol::{
     Alias, AliasParent, Dependencies, Goal, Invocation, InvocationResult, Monitor, MonitorError,
     Outcome, Package, Parameterization, PluginChoice, ResourceOptions,
 };

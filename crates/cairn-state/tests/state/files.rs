@@ -132,6 +132,35 @@ fn a_damaged_journal_stops_the_run_and_its_other_lines_can_be_merged() {
 }
 
 #[test]
+fn only_a_torn_last_line_is_dropped() {
+    let load_after = |edit: fn(&mut Vec<u8>)| {
+        let fixture = Fixture::after_crash();
+        let mut segments =
+            fs::read_dir(fixture.path(JOURNALS)).unwrap().map(|file| file.unwrap().path());
+        let path = segments.find(|path| path.extension().unwrap() == "000001").unwrap();
+        let mut bytes = fs::read(&path).unwrap();
+        edit(&mut bytes);
+        fs::write(&path, bytes).unwrap();
+        fixture.load()
+    };
+    let cut = load_after(|bytes| bytes.truncate(bytes.len() - 9)).unwrap();
+    assert_eq!(names(&cut), (vec!["r0"], vec![]));
+    assert_eq!(
+        cut.snapshot,
+        load_after(|bytes| *bytes.iter_mut().nth_back(9).unwrap() = 0).unwrap().snapshot
+    );
+    let damages: [fn(&mut Vec<u8>); 4] = [
+        |bytes| *bytes.iter_mut().nth_back(9).unwrap() = b'~',
+        |bytes| bytes[20] = 0,
+        |bytes| bytes.truncate(20),
+        Vec::clear,
+    ];
+    for damage in damages {
+        assert!(matches!(load_after(damage), Err(StoreError::NeedsRecovery(_))));
+    }
+}
+
+#[test]
 fn a_merge_keeps_both_objects_when_each_side_made_its_own() {
     let fixture = Fixture::after_crash();
     let theirs =

@@ -139,6 +139,16 @@ impl Disk for SimulatedDisk {
         if room < bytes.len() { Err(ErrorKind::StorageFull.into()) } else { Ok(()) }
     }
 
+    fn write_at(&self, path: &Path, offset: u64, bytes: &[u8]) -> io::Result<()> {
+        let medium = &mut *self.change()?;
+        let file = medium.names.get(path).copied().flatten().ok_or(ErrorKind::NotFound)?;
+        medium.files[file].bytes.truncate(offset as usize);
+        let room =
+            medium.capacity.map_or(usize::MAX, |capacity| capacity.saturating_sub(medium.used()));
+        medium.files[file].bytes.extend(&bytes[..room.min(bytes.len())]);
+        if room < bytes.len() { Err(ErrorKind::StorageFull.into()) } else { Ok(()) }
+    }
+
     fn sync(&self, path: &Path) -> io::Result<()> {
         let medium = &mut *self.change()?;
         if let Some(Some(file)) = medium.names.get(path) {

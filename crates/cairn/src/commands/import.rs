@@ -7,7 +7,7 @@ use base64::Engine as _;
 use cairn_document::{Document, Node};
 use cairn_engine::{Import, ImportParent};
 use cairn_model::{Diagnostic, Urn, package_of};
-use cairn_provider::{Package, Parameterization, PluginChoice};
+use cairn_protocol::{Package, Parameterization, PluginChoice};
 
 use crate::arguments::ImportSource;
 use crate::failure::{Exit, Failure, Result};

@@ -30,11 +30,13 @@ pub struct ProgramInfo {
 impl ProgramInfo {
     /// How many resources to have under way: enough to keep the providers busy, and few enough
     /// that memory does not follow the stack's width.
+    #[doc(hidden)]
     pub fn window(&self) -> usize {
         self.parallel.saturating_mul(4).max(512)
     }
 
     /// The configuration with its secrets in the clear.
+    #[doc(hidden)]
     pub fn config_texts(&self) -> BTreeMap<String, String> {
         self.config
             .iter()
@@ -42,6 +44,7 @@ impl ProgramInfo {
             .collect()
     }
 
+    #[doc(hidden)]
     pub fn secret_config_keys(&self) -> Vec<String> {
         self.config
             .iter()
@@ -108,8 +111,10 @@ pub struct ResourceOptions {
     pub replace_with: Vec<Urn>,
     pub replacement_trigger: Option<Value>,
     pub hide_diffs: Vec<PropertyPath>,
+    #[doc(hidden)]
     pub hooks: HookNames,
     /// For this resource and its descendants.
+    #[doc(hidden)]
     pub transforms: Vec<Arc<dyn Transform<Goal>>>,
     /// For a provider: each of Cairn's variables, and the name under which the plugin sees it.
     pub env_var_mappings: BTreeMap<String, String>,
@@ -129,6 +134,7 @@ pub struct Goal {
     pub property_dependencies: Dependencies,
     pub options: ResourceOptions,
     /// Where the program spells out each input, if it can tell. The empty path is the resource.
+    #[doc(hidden)]
     pub places: Vec<(PropertyPath, Location)>,
 }
 
@@ -253,9 +259,11 @@ pub trait Monitor: Send + Sync {
     /// Whether there is an object with that ID; nothing while that cannot be known.
     async fn exists(&self, goal: Goal, id: Option<String>) -> Result<Option<bool>, MonitorError>;
 
+    #[doc(hidden)]
     fn register_callback(&self, callback: Callback);
 
     /// Says that the program has declared everything. Returns once its hooks are not needed any more.
+    #[doc(hidden)]
     async fn finish(&self);
 
     /// Reports an error and ends the run, in a way that the program cannot catch.

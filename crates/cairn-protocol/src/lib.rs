@@ -1,0 +1,25 @@
+//! The two conversations of a deployment, in model types: the engine with a [`Provider`], and a
+//! program with the engine's [`Monitor`].
+
+mod callback;
+mod component;
+mod monitor;
+mod package;
+mod provider;
+
+pub use async_trait::async_trait;
+pub use callback::{Callback, ErrorHook, Hook, HookEvent, Transform};
+pub use component::{Constructed, Context, Dependencies, Returned};
+pub use monitor::{
+    Alias, AliasParent, Goal, Invocation, InvocationResult, Logger, MethodCall, Monitor,
+    MonitorError, Outcome, PluginChoice, ProgramError, ProgramInfo, Registered, ResourceOptions,
+    Transfer, parse_timeout,
+};
+pub use package::{
+    Handshake, ListRequest, Listing, Mapping, Package, Parameterization, Parameters,
+};
+pub use provider::{
+    Autonaming, CheckFailure, CheckRequest, Checked, ConfigureRequest, CreateRequest,
+    DeleteRequest, DiffRequest, InvokeRequest, Invoked, Object, Provider, ProviderError,
+    ReadRequest, UpdateRequest,
+};
