@@ -92,6 +92,7 @@ def project(files: Mapping[str, str], **variables: str) -> Iterator[Project]:
         usual = {
             "PATH": os.pathsep.join(map(str, path)),
             "HOME": name,
+            "PULUMI_HOME": str(home / ".pulumi"),
             "USER": "benchmark",
             "PYTHONPATH": str(FIXTURES),
             "PULUMI_BACKEND_URL": home.as_uri(),

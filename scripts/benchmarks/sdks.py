@@ -23,12 +23,13 @@ def compare(runs: int) -> Iterator[Comparison]:
     files = {
         name: (example / name).read_text() for name in ["index.ts", "tsconfig.json", "Pulumi.yaml"]
     }
-    with project(files) as part, project(files) as whole:
+    bare = files | {"index.ts": "import * as pulumi from '@pulumi/pulumi';\npulumi.getStack();\n"}
+    with project(files) as part, project(files) as whole, project(bare) as floor:
         part.run(CAIRN, "package add gcp --only GdcApplicationEnvironment")
         shutil.copy(example / "package.json", whole.folder)
+        peers = {"On `@pulumi/gcp`": whole, "On no provider's SDK": floor}
         times = medians(
-            runs, lambda: {"part": part.run("node", TSC), "whole": whole.run("node", TSC)}
+            runs, lambda: {name: it.run("node", TSC) for name, it in {"part": part, **peers}.items()}
         )
-    yield Comparison(
-        "Type check on an `--only` SDK", times["part"], "On `@pulumi/gcp`", times["whole"]
-    )
+    for peer in peers:
+        yield Comparison("Type check on an `--only` SDK", times["part"], peer, times[peer])

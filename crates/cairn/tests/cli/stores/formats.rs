@@ -109,11 +109,29 @@ fn a_zstd_checkpoint_stays_zstd() {
 /// The store of a run that was cut off, which every later release must open.
 #[test]
 fn format_1_opens_whole() {
+    open_format_1(|_| {});
+}
+
+#[test]
+fn format_1_opens_whole_with_its_changes_in_one_segment() {
+    open_format_1(|segments| {
+        let changes: Vec<_> =
+            segments[1..].iter().flat_map(|path| std::fs::read(path).unwrap()).collect();
+        segments[2..].iter().for_each(|path| std::fs::remove_file(path).unwrap());
+        std::fs::write(&segments[1], [&changes[..], b"0badc0de {\"chan"].concat()).unwrap();
+    });
+}
+
+fn open_format_1(lay_out: fn(&[std::path::PathBuf])) {
     let sandbox = Sandbox::empty();
     Output::of(
         sandbox.program("cp").arg("-R").arg(fixture("format-1/store")).arg("../home/.pulumi"),
     )
     .ok();
+    let journal = std::fs::read_dir(sandbox.path("../home/.pulumi/journals/app/dev")).unwrap();
+    let mut segments: Vec<_> = journal.map(|file| file.unwrap().path()).collect();
+    segments.sort();
+    lay_out(&segments);
     sandbox.write("Pulumi.yaml", "name: app\nruntime: yaml\n");
     sandbox.cairn("stack select dev").ok();
     let counts = || {
