@@ -3,6 +3,10 @@
 #
 #   export PGPASSWORD=... PULUMI_CONFIG_PASSPHRASE=...
 #   cairn app sync examples/application --app shop --namespace shop --sync-option CreateNamespace=true
+#
+# `cairn app delete shop` keeps the database. To drop that too:
+#
+#   cairn destroy --cwd examples/application/infra --stack production
 apiVersion: cairn.dev/v1alpha1
 kind: Stack
 metadata:

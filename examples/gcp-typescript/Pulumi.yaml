@@ -1,3 +1,4 @@
+# First run `cairn install` and `cairn stack init dev`.
 # Set gcp:project and serviceInstance with `cairn config set`. Credentials are the usual
 # application default credentials.
 name: gcp-typescript

@@ -1,8 +1,10 @@
 # Deploys to the current context of your kubeconfig, and needs `helm` on PATH.
-# First run `cairn config set --secret password`.
+# First run `cairn install`, `cairn stack init dev` and `cairn config set --secret password`.
 name: kubernetes-python
 description: A small shop on Kubernetes, in Python.
-runtime: python
+runtime:
+  name: python
+  options: {virtualenv: venv}
 
 config:
   namespace: shop

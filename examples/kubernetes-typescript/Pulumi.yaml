@@ -1,5 +1,5 @@
 # Deploys to the current context of your kubeconfig, and needs `helm` on PATH.
-# First run `cairn config set --secret password`.
+# First run `cairn install`, `cairn stack init dev` and `cairn config set --secret password`.
 name: kubernetes-typescript
 description: A small shop on Kubernetes, in TypeScript.
 runtime: nodejs

@@ -1,5 +1,5 @@
 # Deploys to the current context of your kubeconfig, and needs `helm` on PATH.
-# First run `cairn config set --secret password`.
+# First run `cairn stack init dev` and `cairn config set --secret password`.
 name: kubernetes-yaml
 description: A small shop on Kubernetes, in YAML.
 runtime: yaml

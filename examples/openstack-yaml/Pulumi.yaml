@@ -1,3 +1,4 @@
+# First run `cairn stack init dev`.
 # Set instanceId and volumeId with `cairn config set`. Credentials come from the usual OS_
 # variables, or from openstack:authUrl and the settings that go with it.
 name: openstack-yaml

@@ -1,6 +1,9 @@
+# Run `cairn install`, then `cairn up`.
 name: quickstart-python
 description: The quickstart stack in Python.
-runtime: python
+runtime:
+  name: python
+  options: {virtualenv: venv}
 
 config:
   greeting: Hello

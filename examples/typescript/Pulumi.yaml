@@ -1,3 +1,4 @@
+# Run `cairn install`, then `cairn up`.
 name: quickstart-typescript
 description: The quickstart stack in TypeScript.
 runtime: nodejs

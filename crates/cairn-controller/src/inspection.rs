@@ -158,8 +158,14 @@ impl Replica {
     ) -> Result<App> {
         let Admitted { spec, scope, mut settings, .. } = admitted.clone();
         let admit = Arc::new(move |key: &Key| scope.admit(key));
+        let own = Key {
+            group: "cairn.dev".into(),
+            kind: "Application".into(),
+            namespace: self.config.namespace.clone(),
+            name: spec.name.clone(),
+        };
         settings.supervision =
-            Some(Supervision { marked: destination.drift.marked(&spec.name), admit, leave });
+            Some(Supervision { marked: destination.drift.marked(&spec.name), own, admit, leave });
         let (namespace, environment) =
             (&*spec.destination.namespace, self.config.environment.clone());
         let client = destination.client.fork(spec.impersonated(namespace));

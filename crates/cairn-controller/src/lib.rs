@@ -39,7 +39,11 @@ fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 /// For a status, where advice about the command line's flags would mislead.
 fn explain(error: &Diagnostic) -> String {
     let is_placed = error.location.as_ref().is_some_and(|place| &*place.file != object::ORIGIN);
-    let cause = if is_placed { error.to_string() } else { error.message.clone() };
+    let cause = if is_placed {
+        Diagnostic { help: None, ..error.clone() }.to_string()
+    } else {
+        error.message.clone()
+    };
     match error.help.as_ref().filter(|help| !help.contains(" --")) {
         Some(help) => format!("{cause}; {help}"),
         None => cause,

@@ -169,6 +169,9 @@ impl SyncRequest {
             Diagnostic::error(format!("`operation.sync` is not valid: {cause}"))
                 .help("ask for the sync again")
         };
+        if !operation["delete"].is_null() {
+            return Err(invalid("it stands beside `delete`".into()));
+        }
         let request =
             Self::deserialize(&operation["sync"]).map_err(|error| invalid(error.to_string()))?;
         if ![json!(null), json!({}), json!({"hook": {}})].contains(&request.sync_strategy) {

@@ -140,6 +140,7 @@ impl Pass<'_> {
             return Ok(false);
         }
         if is_terminating
+            || (state.is_deletion() && self.app.is_paused())
             || (self.app.is_deleted() && !state.is_deletion() && self.app.cascade().is_some())
         {
             operation.terminate();
@@ -156,11 +157,11 @@ impl Pass<'_> {
     }
 
     fn show_running(&mut self, state: OperationState) {
-        if state.operation["sync"]["dryRun"] != true {
+        if !state.is_dry_run() {
             self.status.health = Health::new(State::Progressing, String::new());
-            self.status.has_deployed = true;
+            self.status.has_begun = true;
         }
-        self.status.operation_state = Some(state);
+        self.status.show_operation(state);
     }
 
     async fn successor(&mut self, operation: &Operation) -> Option<Successor> {
@@ -184,10 +185,13 @@ impl Pass<'_> {
         let is_whole = SyncRequest::of(&state.operation).is_ok_and(|request| request.is_whole());
         if is_whole {
             self.status.settled_target.clone_from(&state.target);
-            self.status.synced_target =
-                if state.phase == Phase::Succeeded { state.target.clone() } else { String::new() };
+            (self.status.synced_target, self.status.failure) = match state.phase {
+                Phase::Succeeded => (state.target.clone(), String::new()),
+                _ => (String::new(), state.message.clone()),
+            };
         }
         if is_whole && state.phase == Phase::Succeeded {
+            self.status.has_deployed = true;
             let history = &mut self.status.history;
             let id = history.last().map_or(0, |last| last.id.saturating_add(1));
             history.push(Deployment {
@@ -199,7 +203,7 @@ impl Pass<'_> {
             let limit = self.app.read(&[]).map_or(history.len(), |spec| spec.history_limit);
             history.drain(..history.len().saturating_sub(limit));
         }
-        self.status.operation_state = Some(state);
+        self.status.show_operation(state);
         self.memory.comparison = Memo::default();
         // Now, since the next operation would hide this one from whoever waits for it.
         self.save().await?;
@@ -242,8 +246,7 @@ impl Pass<'_> {
             .and_then(|it| self.replica.admit_sources(&it).map(|()| it));
         let inspected = match admitted {
             Ok(mut admitted) => {
-                // The record is this Application's own, wherever it was synced to.
-                admitted.settings.allow_move = !self.status.history.is_empty();
+                admitted.settings.allow_move = self.status.has_begun;
                 self.inspect(admitted).await.map_err(|error| ("ComparisonError", error))
             }
             Err(error) => Err(("InvalidSpecError", error)),
@@ -280,6 +283,7 @@ impl Pass<'_> {
         if state.phase == Phase::Terminating {
             state.end(Phase::Failed, TERMINATED);
             self.status.settled_target.clone_from(&state.target);
+            (self.status.synced_target, self.status.failure) = (String::new(), TERMINATED.into());
             return None;
         }
         Some(state.operation.clone())

@@ -1,7 +1,7 @@
 //! An Application's status, in Argo CD's shape.
 
 use cairn_health::State;
-use cairn_sync::{Outcome, ResourceResult, Standing, now};
+use cairn_sync::{Outcome, ResourceResult, ResultCode, Standing, now};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -22,9 +22,15 @@ pub struct Status {
     /// When any of this last changed.
     pub reconciled_at: String,
     pub observed_generation: i64,
-    /// Whether a sync has ever begun, and not only a dry run.
+    /// Whether a sync has ever begun, which makes the record of that name its own.
+    #[serde(skip_serializing_if = "is_empty")]
+    pub has_begun: bool,
+    /// Whether one got as far as an object that is no hook.
     #[serde(skip_serializing_if = "is_empty")]
     pub has_deployed: bool,
+    /// Why the sync of the settled target failed. No dry run or partial sync makes up for that.
+    #[serde(skip_serializing_if = "is_empty")]
+    pub failure: String,
     /// The last target that was synced, tried or found in place. A difference from it is drift.
     #[serde(skip_serializing_if = "is_empty")]
     pub settled_target: String,
@@ -165,6 +171,10 @@ impl OperationState {
         self.operation["initiatedBy"]["automated"] == true
     }
 
+    pub(crate) fn is_dry_run(&self) -> bool {
+        self.operation["sync"]["dryRun"] == true
+    }
+
     pub(crate) fn is_deletion(&self) -> bool {
         self.operation["delete"].is_object()
     }
@@ -195,6 +205,13 @@ pub struct Deployment {
 impl Status {
     pub(crate) fn active_operation(&self) -> Option<&OperationState> {
         self.operation_state.as_ref().filter(|state| state.is_active())
+    }
+
+    pub(crate) fn show_operation(&mut self, state: OperationState) {
+        let is_applied = |result: &ResourceResult| result.status == Some(ResultCode::Synced);
+        self.has_deployed |=
+            !state.is_dry_run() && state.sync_result.resources.iter().any(is_applied);
+        self.operation_state = Some(state);
     }
 
     pub(crate) fn add_condition(&mut self, kind: &str, message: String) {

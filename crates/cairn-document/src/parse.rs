@@ -89,7 +89,7 @@ fn documents(file: &Arc<str>, text: &str, dialect: Dialect) -> Result<Vec<Node>>
                 return too_deep(&locate(error.marker()));
             }
             let error = locate(error.marker()).error(format!("not valid YAML: {}", error.info()));
-            error.help("check the indentation, and quote text that holds `: `, `#` or brackets")
+            error.help(likely_remedy(text))
         })?;
         let location = locate(&span.start);
         if event.tag().is_some_and(|tag| !tag.is_yaml_core_schema()) {
@@ -207,6 +207,23 @@ fn pair(children: Vec<Node>, dialect: Dialect) -> Result<Vec<(Node, Node)>> {
     Ok(entries)
 }
 
+/// What is pasted from a web page or another language fails some lines after its cause.
+fn likely_remedy(text: &str) -> String {
+    let slip = |(number, line): (usize, &str)| {
+        let advice = match line.trim_start_matches(' ') {
+            line if line.starts_with("```") => "remove the Markdown fence",
+            line if line.starts_with("//") => "start the comment with `#`",
+            line if line.starts_with('\u{A0}') || line.contains(":\u{A0}") => {
+                "retype the no-break space"
+            }
+            _ => return None,
+        };
+        Some(format!("; on line {}, {advice}", number + 1))
+    };
+    let slip = text.lines().enumerate().find_map(slip).unwrap_or_default();
+    format!("check the indentation, and quote text that holds `: `, `#` or brackets{slip}")
+}
+
 fn too_deep(location: &Location) -> cairn_model::Diagnostic {
     let error = location.error(format!("this is nested more than {MAX_NESTING} levels deep"));
     error.help("flatten it, or keep it in a file of its own as text")
@@ -259,6 +276,17 @@ mod tests {
         assert!(
             read("a: 1\na: 2\n").unwrap_err().starts_with("f.yaml:2:1: the key `a` appears twice")
         );
+    }
+
+    #[test]
+    fn a_pasted_slip_is_named_with_its_line() {
+        for (text, advice) in [
+            ("name:\u{A0}app\nruntime: yaml\n", "on line 1, retype the no-break space"),
+            ("```yaml\nname: app\n```\n", "on line 1, remove the Markdown fence"),
+            ("// mine\n{\n  \"a\": 1\n}\n", "on line 1, start the comment with `#`"),
+        ] {
+            assert!(read(text).unwrap_err().ends_with(advice), "{text}");
+        }
     }
 
     #[test]

@@ -80,7 +80,7 @@ impl Kustomize {
         let text =
             program.run(&[target.into()], "correct the kustomization").await.map_err(|error| {
                 let message = error.message.replace(&*scratch.path().to_string_lossy(), "");
-                Diagnostic { message, ..error }
+                Diagnostic { message: without_quotations(&message), ..error }
             })?;
         from_text("the output of kustomize", &text)
     }
@@ -142,6 +142,21 @@ impl Kustomize {
             put(file, "components", component.as_str().into());
         }
     }
+}
+
+/// Kustomize quotes whole generators and patches, which may be a Secret's.
+fn without_quotations(complaint: &str) -> String {
+    const QUOTATIONS: [(&str, &str); 5] = [
+        ("literal sources [", "a literal is not KEY=VALUE"),
+        ("invalid literal source", "a literal is not KEY=VALUE"),
+        ("line [", "a line is not valid UTF-8"),
+        ("with config: `", "with settings that are not shown, since they may be secret"),
+        ("[patch: ", "a patch that is not shown, since it may be secret"),
+    ];
+    let found = QUOTATIONS.iter().filter_map(|(start, gist)| Some((complaint.find(start)?, gist)));
+    // A patch in a file is only named.
+    let found = found.filter(|(at, _)| !complaint[*at..].starts_with("with config: `\npath: "));
+    found.min().map_or(complaint.into(), |(at, gist)| format!("{}{gist}", &complaint[..at]))
 }
 
 /// Adds to a list, in place of an equal entry or one of the same name.

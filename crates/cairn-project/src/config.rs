@@ -32,6 +32,7 @@ pub fn resolve_config(
         }
         match config.get_mut(key) {
             Some(entry) => {
+                declaration.normalize(entry);
                 if declaration.secret && !entry.is_secret() {
                     entry.text = entry.text.clone().into_secret();
                     entry.structure = entry.structure.take().map(Value::into_secret);
@@ -41,14 +42,17 @@ pub fn resolve_config(
                 }
             }
             None if missing == MissingValues::Refuse => {
-                let secret = if declaration.secret { " --secret" } else { "" };
+                // A secret is asked for, which keeps it out of the shell's history.
+                let arguments = if declaration.secret {
+                    format!("--secret {key}")
+                } else {
+                    format!("{key} VALUE")
+                };
                 let error = declaration
                     .node
                     .location
                     .error(format!("the stack is missing the configuration value `{key}`"));
-                return Err(
-                    error.help(format!("set it with `cairn config set{secret} {key} VALUE`"))
-                );
+                return Err(error.help(format!("set it with `cairn config set {arguments}`")));
             }
             None => {}
         }
@@ -98,6 +102,11 @@ fn decode(node: &Node, cipher: Option<&dyn Cipher>) -> Result<(Json, Value)> {
             let (json, values) =
                 items.iter().map(|item| decode(item, cipher)).collect::<Result<_>>()?;
             (Json::Array(json), Value::Array(values))
+        }
+        Content::Map(entries) if matches!(&entries[..], [(key, value)] if key.key() == "secure" && value.is_null()) =>
+        {
+            let error = node.location.error("this secret has lost its encrypted text");
+            return Err(error.help("set it again with `cairn config set --secret`"));
         }
         Content::Map(entries) => {
             let member = |(key, node): &(Node, Node)| {

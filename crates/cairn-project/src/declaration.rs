@@ -47,6 +47,15 @@ pub(crate) fn parse_all(config: &Node, project: &str) -> Result<Vec<Declaration>
 }
 
 impl Declaration {
+    /// YAML has three spellings of each boolean, and the SDKs read one.
+    pub(crate) fn normalize(&self, entry: &mut ConfigEntry) {
+        let is_boolean =
+            self.node.get("type").is_some_and(|kind| kind.key().eq_ignore_ascii_case("boolean"));
+        if is_boolean && let text @ ("True" | "TRUE" | "False" | "FALSE") = entry.exposed_text() {
+            entry.text = Value::from(text.to_lowercase()).secret_if(entry.is_secret());
+        }
+    }
+
     /// Checks an entry against the declared type.
     pub(crate) fn check(&self, entry: &ConfigEntry) -> Result<()> {
         let Some(kind) = self.node.get("type") else { return Ok(()) };

@@ -79,6 +79,10 @@ impl Project {
         let text = |node: Option<&Node>, what| {
             node.map(|node| node.text(what).map(str::to_owned)).transpose()
         };
+        if root.is_null() {
+            let error = root.location.error("the project file is empty");
+            return Err(error.help("restore it, or give it a `name` and a `runtime`"));
+        }
         let name = text(root.get("name"), "`name`")?.unwrap_or_default();
         if !(1..=100).contains(&name.len())
             || !name.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c))

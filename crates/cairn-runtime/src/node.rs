@@ -45,7 +45,10 @@ impl Node {
     }
 
     pub(crate) fn install_hint(&self) -> String {
-        format!("add @pulumi/pulumi to package.json and run `{} install`", self.package_manager)
+        format!(
+            "with @pulumi/pulumi in package.json, run `cairn install` or `{} install`",
+            self.package_manager
+        )
     }
 
     pub(crate) fn sdk_module(&self, launcher: &Path, folder: &Path, module: &str) -> Command {

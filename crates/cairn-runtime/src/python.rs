@@ -57,7 +57,10 @@ impl Python {
     }
 
     pub(crate) fn install_hint(&self) -> String {
-        format!("add `pulumi` to the project's dependencies and run `{}`", self.install)
+        format!(
+            "with `pulumi` among the project's dependencies, run `cairn install` or `{}`",
+            self.install
+        )
     }
 
     fn command(&self) -> Command {

@@ -316,6 +316,7 @@ impl App {
             }
             live.insert(Key::of(&found), (kind.clone(), found));
         }
+        self.admit(&Key::of(&object))?;
         Ok(Some(Task {
             phase: Phase::PreSync,
             is_tracked: false,

@@ -71,6 +71,7 @@ impl App {
         };
         let is_kept = |key: &Key| {
             declared.contains(key)
+                || self.is_itself(key)
                 || is_destination(key)
                 || (desired.purpose == Purpose::Rollback && key.is_secret())
         };

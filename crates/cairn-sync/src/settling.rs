@@ -27,6 +27,9 @@ impl<'a> Attempt<'a> {
                 report(ResultCode::SyncFailed, Outcome::Failed, why)
             });
         }
+        if self.app.is_itself(&task.key) {
+            return report(ResultCode::Synced, Outcome::Succeeded, String::new());
+        }
         match self.await_health(&started, &[State::Healthy, State::Degraded]).await {
             Ending::Settled(object, Some(Health { state: State::Degraded, message })) => {
                 report(

@@ -29,7 +29,7 @@ impl App {
         }
         let standing = |task: Task| {
             let health = match &task.live {
-                _ if task.is_stack() || task.is_removal() => None,
+                _ if task.is_stack() || task.is_removal() || self.is_itself(&task.key) => None,
                 Some(live) => cairn_health::assess(live),
                 None => Some(Health { state: State::Missing, message: String::new() }),
             };

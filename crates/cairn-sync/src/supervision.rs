@@ -16,6 +16,8 @@ type Admission = dyn Fn(&Key) -> Result<()> + Send + Sync;
 pub struct Supervision {
     /// Every object whose [`claimant`] is among the application's [`spellings`]. It saves searching the cluster.
     pub marked: BTreeSet<Key>,
+    /// The Application itself. Its source may declare it, but to await it would be to wait for ever.
+    pub own: Key,
     /// Refuses an object that may not be written or deleted.
     pub admit: Arc<Admission>,
     /// Ends an operation without touching its hooks, for another to resume.
@@ -71,6 +73,10 @@ impl Supervision {
 }
 
 impl App {
+    pub(crate) fn is_itself(&self, key: &Key) -> bool {
+        self.settings.supervision.as_ref().is_some_and(|supervision| supervision.own == *key)
+    }
+
     pub(crate) fn admit(&self, key: &Key) -> Result<()> {
         self.settings.supervision.as_ref().map_or(Ok(()), |supervision| (supervision.admit)(key))
     }

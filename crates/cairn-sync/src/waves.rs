@@ -59,6 +59,10 @@ impl<'a> Attempt<'a> {
     }
 
     fn refuse(&self) -> Option<String> {
+        let recreation = match self.app.settings.supervision {
+            Some(_) => "the sync option Force=true",
+            None => "--replace-immutable",
+        };
         for task in &self.plan.tasks {
             let (outcome, message) = match &task.action {
                 Action::Unfit(message) => (None, message.clone()),
@@ -66,7 +70,7 @@ impl<'a> Attempt<'a> {
                 Action::Immutable(fields) => (
                     Some(Outcome::Failed),
                     format!(
-                        "{} is immutable; --replace-immutable recreates the object",
+                        "{} is immutable; {recreation} recreates the object",
                         fields.join(", ")
                     ),
                 ),

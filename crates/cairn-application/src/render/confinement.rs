@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use cairn_manifests::Manifest;
 use cairn_model::Diagnostic;
+use serde_json::Value;
 
 use crate::{Result, Site, tree};
 
@@ -58,6 +59,37 @@ pub(super) fn check_chart(site: &Site, root: &Path, folder: &Path) -> Result<boo
     Ok(!needs.is_empty())
 }
 
+/// Kustomize fetches a URL wherever it takes a file, and goes past a proxy for one on loopback.
+fn refuse_urls(settings: &Value, names_files: bool) -> Result<()> {
+    const KEYS: [&str; 8] = [
+        "CONFIGURATIONS",
+        "CRDS",
+        "ENV",
+        "ENVS",
+        "FILES",
+        "PATCHESSTRATEGICMERGE",
+        "PATH",
+        "PATHS",
+    ];
+    match settings {
+        Value::String(text) if names_files && text.contains("://") && !is_inline(text) => {
+            Err(outside(text))
+        }
+        Value::Array(items) => items.iter().try_for_each(|item| refuse_urls(item, names_files)),
+        Value::Object(members) => members
+            .iter()
+            .try_for_each(|(key, value)| refuse_urls(value, KEYS.contains(&&*key.to_uppercase()))),
+        _ => Ok(()),
+    }
+}
+
+/// A generator, a transformer or a patch may be written in place.
+fn is_inline(text: &str) -> bool {
+    let documents = cairn_manifests::documents("", text).unwrap_or_default();
+    documents.first().is_some_and(|first| first.object["kind"].is_string())
+        && !text.split(char::is_whitespace).next().unwrap_or_default().contains("://")
+}
+
 /// Kustomize itself keeps files within their kustomization's folder, but follows folders anywhere.
 pub(super) fn check_kustomization(root: &Path, folder: &Path, components: &[String]) -> Result<()> {
     let follow = |from: &Path, reference: &str| {
@@ -71,19 +103,19 @@ pub(super) fn check_kustomization(root: &Path, folder: &Path, components: &[Stri
         let file = cairn_manifests::kustomization_in(&folder);
         let Some(file) = file.filter(|_| seen.insert(folder.clone())) else { continue };
         for document in read(root, &file)? {
+            refuse_urls(&document.object, false).map_err(|error| error.at(&document.location))?;
             let keys =
                 ["resources", "bases", "components", "generators", "transformers", "validators"];
             let lists = keys.into_iter().flat_map(|key| members(&document.object, key));
             let references =
                 lists.filter_map(|list| list.as_array()).flatten().filter_map(|it| it.as_str());
-            // A generator or a transformer may be written in place.
-            let is_inline = |text: &str| {
-                text.contains("kind:")
+            let is_no_path = |text: &str| {
+                is_inline(text)
                     && !text.contains("..")
                     && !text.starts_with('/')
                     && !folder.join(text).exists()
             };
-            for reference in references.filter(|text| !is_inline(text)) {
+            for reference in references.filter(|text| !is_no_path(text)) {
                 waiting.push(
                     follow(&folder, reference).map_err(|error| error.at(&document.location))?,
                 );

@@ -108,6 +108,8 @@ impl Settings {
         helm.kubeconfig.clone_from(&site.kubeconfig);
         helm.is_upgrade = site.is_upgrade;
         if let Some(guard) = &site.guard {
+            // Helm follows a schema's references to any file or URL.
+            helm.skip_schema_validation = true;
             let (told, known) = (&mut helm.capabilities, &guard.capabilities);
             if told.kube_version.is_empty() {
                 told.kube_version.clone_from(&known.kube_version);

@@ -76,7 +76,9 @@ impl Pass<'_> {
             .as_ref()
             .filter(|last| !last.is_active() && last.phase != Phase::Succeeded);
         let failure = last.filter(|last| last.target == *target).map(|last| last.message.clone());
-        failure.into_iter().for_each(|why| self.status.add_condition("SyncError", why));
+        let earlier = Some(self.status.failure.clone())
+            .filter(|why| !why.is_empty() && self.status.settled_target == *target);
+        failure.or(earlier).into_iter().for_each(|why| self.status.add_condition("SyncError", why));
         if is_paused {
             self.status.add_condition("Paused", "nothing is synced unless it is asked for".into());
         }

@@ -54,7 +54,7 @@ impl Pass<'_> {
         let rendition = self.prepare(&admitted).await.ok().map(|(_, rendition)| rendition);
         let settings = &mut admitted.settings;
         (settings.retry.limit, admitted.spec.retry.limit) = (0, 0);
-        settings.allow_move = !self.status.history.is_empty();
+        settings.allow_move = self.status.has_begun;
         if self.app.cascade().is_some_and(|name| name.ends_with("/background")) {
             settings.sync_options.push("PrunePropagationPolicy=background".into());
         }

@@ -4,6 +4,24 @@ use serde_json::json;
 use crate::{Desk, config_map, names};
 
 #[tokio::test]
+async fn an_error_quotes_no_secret() {
+    let desk = Desk::new();
+    std::fs::write(desk.tools.working_folder.join("latin"), b"P=hunter\xe9\n").unwrap();
+    let secret = "'{apiVersion: v1, kind: Secret, stringData: {a: hunter9}}'";
+    for (kustomization, gist) in [
+        ("secretGenerator: [{name: a, literals: [p=hunter9, oops]}]".into(), "not KEY=VALUE"),
+        ("secretGenerator: [{name: a, envs: [latin]}]".into(), "[latin]: a line is not"),
+        (format!("patches: [{{patch: {secret}}}]"), "PatchTransformer"),
+        (format!("patchesStrategicMerge: [{secret}]"), "PatchStrategicMergeTransformer"),
+    ] {
+        desk.write("kustomization.yaml", &kustomization);
+        let plain = Kustomize { directory: ".".into(), ..Kustomize::default() };
+        let message = plain.render(&desk.tools).await.err().unwrap().message;
+        assert!(message.contains(gist) && !message.contains("hunter"), "{message}");
+    }
+}
+
+#[tokio::test]
 async fn settings_act_as_edits_and_leave_the_files_alone() {
     let desk = Desk::new();
     let containers =

@@ -52,6 +52,10 @@ fn named_urn(text: &str) -> Result<Urn> {
 fn read_file(path: &Path, protect: bool) -> std::result::Result<Vec<Import>, Diagnostic> {
     let document = Document::read(path)?;
     let root = document.root();
+    if root.is_null() {
+        let error = root.location.error("the import file is empty");
+        return Err(error.help("list what to import under `resources`"));
+    }
     root.allow_keys("an import file", &["nameTable", "resources"])?;
     let resources = root.get("resources").map_or(Ok(&[][..]), |list| list.items("`resources`"))?;
     let positions: HashMap<_, _> = resources

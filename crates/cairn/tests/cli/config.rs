@@ -109,6 +109,29 @@ fn the_project_gives_defaults_and_demands_types() {
 }
 
 #[test]
+fn a_boolean_has_three_spellings_and_an_emptied_file_or_secret_is_refused() {
+    let sandbox = Sandbox::yaml(
+        "config:\n  flag: {type: boolean, default: TRUE}\noutputs:\n  flag: ${flag}\n",
+    );
+    sandbox.up();
+    assert_eq!(sandbox.outputs()["flag"], true);
+    sandbox.write("empty.json", "");
+    sandbox.cairn("import --file empty.json --yes").refuses("the import file is empty");
+    sandbox.cairn("config set --secret --path db.word hunter22").ok();
+    let file = sandbox.read("Pulumi.dev.yaml");
+    let (before, secret) = file.split_once("secure:").unwrap();
+    sandbox.write(
+        "Pulumi.dev.yaml",
+        format!("{before}secure:\n{}", secret.split_once('\n').unwrap().1),
+    );
+    sandbox.cairn("preview").refuses("has lost its encrypted text");
+    sandbox.cairn("config set --secret --path db.word hunter22").ok();
+    sandbox.cairn("preview").ok();
+    sandbox.write("Pulumi.yaml", "# nothing\n");
+    sandbox.cairn("preview").refuses("the project file is empty");
+}
+
+#[test]
 fn a_value_is_stored_as_the_type_that_is_asked_for_and_shown_on_request() {
     let sandbox = Sandbox::yaml("");
     sandbox.cairn("config set --path --type string ports.web 80").ok();

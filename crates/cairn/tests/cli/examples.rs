@@ -1,11 +1,11 @@
 //! One stack in each language, from its first `up` to its `destroy`.
 
 use std::fs;
-use std::os::unix::fs::PermissionsExt;
+use std::os::unix::fs::{PermissionsExt, symlink};
 
 use serde_json::json;
 
-use crate::sandbox::{Sandbox, repository};
+use crate::sandbox::{Sandbox, repository, tool};
 
 fn lives_and_dies(example: &str) {
     let sandbox = Sandbox::empty();
@@ -15,6 +15,8 @@ fn lives_and_dies(example: &str) {
             fs::copy(file.path(), sandbox.path(&name)).unwrap();
         }
     }
+
+    symlink(tool("python"), sandbox.path("venv")).unwrap();
 
     let created = sandbox
         .cairn("up --yes --diff")

@@ -65,6 +65,18 @@ fn needs(record: &Record, row: &Row) -> BTreeSet<usize> {
         .collect()
 }
 
+/// The rows with a step that this one waits for, be it through unchanged ones.
+fn changed_needs(record: &Record, needs: &[BTreeSet<usize>], row: usize) -> Vec<usize> {
+    let (mut seen, mut frontier, mut changed) = (BTreeSet::new(), vec![row], Vec::new());
+    while let Some(at) = frontier.pop() {
+        for &needed in needs[at].iter().filter(|needed| seen.insert(**needed)) {
+            if record.rows[needed].spans.is_empty() { &mut frontier } else { &mut changed }
+                .push(needed);
+        }
+    }
+    changed
+}
+
 /// Rows with one of their spans: from the step that ended last, back through what each waited for longest.
 fn critical_path(record: &Record, needs: &[BTreeSet<usize>]) -> BTreeSet<(usize, usize)> {
     let mut dependents: HashMap<usize, Vec<usize>> = HashMap::new();
@@ -82,7 +94,7 @@ fn critical_path(record: &Record, needs: &[BTreeSet<usize>]) -> BTreeSet<(usize,
         let linked: Vec<_> = if is_delete(op) {
             dependents.get(&step.0).cloned().unwrap_or_default()
         } else {
-            needs[step.0].iter().copied().collect()
+            changed_needs(record, needs, step.0)
         };
         let direct = linked
             .into_iter()

@@ -17,12 +17,13 @@ fn example(language: &str) -> Stack {
     for file in fs::read_dir(repository(&format!("examples/kubernetes-{language}"))).unwrap() {
         let file = file.unwrap();
         let name = file.file_name().into_string().unwrap();
-        if file.path().is_file() && name != "Pulumi.dev.yaml" {
+        if file.path().is_file() && !["Pulumi.dev.yaml", "Cairn.yaml"].contains(&&*name) {
             // A CRD belongs to the whole cluster, so each stack has an API group of its own.
             let text = fs::read_to_string(file.path()).unwrap();
             stack.write(&name, text.replace("shop.example.com", &group(&stack)));
         }
     }
+    std::os::unix::fs::symlink(crate::sandbox::tool("python"), stack.path("venv")).unwrap();
     let chart = repository("examples/kubernetes-chart");
     Output::of(stack.program("cp").arg("-R").arg(chart).arg("..")).ok();
     stack.cairn("stack init dev").ok();

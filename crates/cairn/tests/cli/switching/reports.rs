@@ -94,6 +94,21 @@ fn names_and_values_stay_text_and_secrets_are_masked() {
 }
 
 #[test]
+fn the_critical_path_leads_through_what_is_unchanged() {
+    let sandbox = Sandbox::yaml("");
+    for script in ["true", "echo"] {
+        let (first, last) = (command(script, &[]), command(script, &["same"]));
+        declare(
+            &sandbox,
+            &json!({"first": first, "same": command("true", &["first"]), "last": last}),
+        );
+        sandbox.cairn("up --yes --report report.html").ok();
+    }
+    let path = in_browser(&sandbox, "all('#critical')[0].textContent.split(': ')[1]");
+    assert_eq!(path, "first → last");
+}
+
+#[test]
 fn two_thousand_resources_fit_a_page_and_a_comment() {
     let sandbox = Sandbox::yaml("");
     let password = |n: usize| {

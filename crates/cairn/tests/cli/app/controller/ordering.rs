@@ -32,6 +32,32 @@ fn dependencies_go_first_and_a_cycle_is_reported() {
 }
 
 #[test]
+fn a_dry_run_does_not_make_up_for_a_failed_sync() {
+    let site = Site::new("");
+    let _replica = site.start("one");
+    site.commit("base", &[config("base"), pod("check", "fail").hook("PostSync")]);
+    site.apply(&site.application("base").with("spec.syncPolicy.retry", json!({"limit": 0})));
+    site.until_condition("base", "SyncError", "pod/check");
+    site.named("sync", "base", "--dry-run").ok();
+    let status = site.until("base", |status| {
+        status["health"]["status"] == "Healthy" && status["conditions"][0]["type"] == "SyncError"
+    });
+    assert_eq!(status["operationState"]["phase"], "Succeeded");
+}
+
+#[test]
+fn an_application_may_declare_itself() {
+    let site = Site::new("");
+    let (app, _replica) = (&site.app, site.start("one"));
+    let own = site.application("root").with("metadata.finalizers", json!([CASCADE]));
+    let revision = site.commit("root", &[own.clone(), config("a").wave(1)]);
+    site.apply(&own);
+    site.until_synced("root", &revision);
+    site.delete("root");
+    assert_eq!(app.configs(), [""; 0]);
+}
+
+#[test]
 fn an_application_deploys_applications_by_waves() {
     let site = Site::new("");
     let (app, _replica) = (&site.app, site.start("one"));

@@ -104,6 +104,50 @@ fn without_automated_it_only_observes_and_deletes_nothing() {
 }
 
 #[test]
+fn after_a_sync_that_applied_nothing_a_finalizer_deletes_nothing() {
+    let site = Site::new("");
+    let (app, _replica) = (&site.app, site.start("one"));
+    site.commit("shop", &[pod("check", "fail").hook("PreSync"), config("a")]);
+    let mark = format!("{}:/ConfigMap:{}/a", site.name("shop"), app.namespace);
+    app.plant("argocd-controller", config("a").annotated(TRACKING, &mark));
+    let shop = site.application("shop").with("spec.syncPolicy.retry", json!({"limit": 0}));
+    site.apply(&shop.with("metadata.finalizers", json!([CASCADE])));
+    site.until_condition("shop", "SyncError", "pod/check");
+    let deletion = json!({"operation": {"sync": {}, "delete": {}}});
+    cluster().patch(&site.home, KIND, &site.name("shop"), &deletion);
+    site.until("shop", |status| {
+        text(&status["operationState"]["message"]).contains("beside `delete`")
+    });
+    site.delete("shop");
+    assert_eq!(app.configs(), ["a"]);
+}
+
+#[test]
+fn a_mistyped_namespace_can_be_corrected_and_a_pause_holds_a_deletion() {
+    let site = Site::new("--allow-namespace typo");
+    let (app, _replica) = (&site.app, site.start("one"));
+    let held = config("first").wave(1).with("metadata.finalizers", json!(["example.com/hold"]));
+    let revision = site.commit("shop", &[config("data"), held]);
+    let shop = site.application("shop").with("spec.syncPolicy.retry", json!({"limit": 0}));
+    let shop = shop.with("metadata.finalizers", json!([CASCADE]));
+    site.apply(&shop.clone().with("spec.destination.namespace", "typo"));
+    site.until_condition("shop", "SyncError", "typo");
+    site.apply(&shop);
+    site.until_synced("shop", &revision);
+
+    cluster().kubectl(&["delete", KIND, &site.name("shop"), "-n", &site.home, "--wait=false"]);
+    site.until("shop", |status| {
+        text(&status["operationState"]["message"]).contains("being deleted")
+    });
+    site.named("pause", "shop", "").ok();
+    site.until_condition("shop", "Paused", "nothing is deleted");
+    app.patch("configmap", "first", json!({"metadata": {"finalizers": null}}));
+    assert_eq!(app.configs(), ["data"]);
+    site.named("resume", "shop", "").ok();
+    wait_until("the rest is deleted", || app.configs().is_empty());
+}
+
+#[test]
 fn a_bad_commit_is_superseded_by_its_fix() {
     let site = Site::new("");
     let (app, _replica) = (&site.app, site.start("one"));

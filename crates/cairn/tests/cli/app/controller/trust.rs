@@ -22,6 +22,12 @@ fn what_is_not_allowed_is_refused_and_holds_up_nothing() {
         "chart/Chart.yaml",
         "{apiVersion: v2, name: c, version: 1.0.0, dependencies: [{name: d, version: 1.0.0, repository: 'http://127.0.0.1:1'}]}",
     );
+    write("disguised/kustomization.yaml", "resources: ['http://127.0.0.1:1/a.yaml?kind:']");
+    write(
+        "fetching/kustomization.yaml",
+        "configMapGenerator: [{name: a, files: ['k=http://127.0.0.1:1/a']}]",
+    );
+    write("lookup/values.schema.json", r#"{"$ref": "http://127.0.0.1:1/schema.json"}"#);
     write("lookup/Chart.yaml", "{apiVersion: v2, name: c, version: 1.0.0}");
     let seen = r#"{{ lookup "v1" "Namespace" "" "default" | len }} {{ .Capabilities.APIVersions.Has "cairn.dev/v1alpha1" }}"#;
     write(
@@ -32,6 +38,7 @@ fn what_is_not_allowed_is_refused_and_holds_up_nothing() {
     );
     site.write("elsewhere", &[config("a").with("metadata.namespace", "default")]);
     site.write("wide", &[object("rbac.authorization.k8s.io/v1", "ClusterRole", &site.home)]);
+    site.write("own", &[]);
     let revision = site.commit("deploy", &[stack(app, "site", "hello")]);
     let (invalid, failing) = ("InvalidSpecError", "ComparisonError");
     let cases = [
@@ -63,6 +70,8 @@ fn what_is_not_allowed_is_refused_and_holds_up_nothing() {
         ("h", "source.path", json!("../other"), failing, "leaves the repository"),
         ("climbing", "info", json!([]), failing, "not a path within the repository"),
         ("remote", "info", json!([]), failing, "not a path within the repository"),
+        ("disguised", "info", json!([]), failing, "not a path within the repository"),
+        ("fetching", "info", json!([]), failing, "not a path within the repository"),
         ("chart", "info", json!([]), failing, "--allow-repository"),
         ("elsewhere", "info", json!([]), failing, "--allow-namespace"),
         ("wide", "info", json!([]), failing, "--allow-cluster-kind"),
@@ -71,6 +80,10 @@ fn what_is_not_allowed_is_refused_and_holds_up_nothing() {
     for (folder, field, value, ..) in &cases {
         site.apply(&site.application(folder).with(&format!("spec.{field}"), value.clone()));
     }
+    let labels = json!({"syncOptions": ["CreateNamespace=true"], "managedNamespaceMetadata": {"labels": {"a": "b"}}});
+    let own = site.application("own").with("spec.destination.namespace", &*site.home);
+    site.apply(&own.with("spec.syncPolicy", labels));
+    site.until_condition("own", failing, &format!("namespace/{} is refused", site.home));
     site.apply(&site.application("lookup"));
     for (folder, .., kind, words) in cases {
         assert!(!site.until_condition(folder, kind, words).to_string().contains("hunter2"));

@@ -1,0 +1,3 @@
+providers:
+  gcp:
+    terraform: hashicorp/google

@@ -1,0 +1,2 @@
+providers:
+  kubernetes: builtin

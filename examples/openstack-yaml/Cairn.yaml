@@ -1,0 +1,3 @@
+providers:
+  openstack:
+    terraform: terraform-provider-openstack/openstack
