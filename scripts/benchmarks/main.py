@@ -14,7 +14,6 @@ from harness import duration, heading, row
 
 COMPARISONS = {
     "python": programs.python,
-    "newer": programs.newer_pulumi,
     "small": programs.small,
     "typescript": programs.typescript,
     "terraform": terraform.integers,

@@ -44,27 +44,19 @@ def cycle(name: str, engine: Path, **variables: str) -> dict[str, Cost]:
 
 def python(runs: int) -> Iterator[Comparison]:
     unsafe = {"PULUMI_SKIP_CHECKPOINTS": "true", "PULUMI_EXPERIMENTAL": "true"}
-    times = medians(
-        runs,
-        lambda: cycle("Cairn", CAIRN) | cycle("safe", PULUMI) | cycle("unsafe", PULUMI, **unsafe),
-    )
+    times = medians(runs, lambda: cycle("Cairn", CAIRN) | cycle("unsafe", PULUMI, **unsafe))
+    # These take minutes, and so run once.
+    durable = {"Pulumi 3.125": PULUMI} | ({"Pulumi 3.277": NEWER} if NEWER.exists() else {})
+    for name, engine in durable.items():
+        times |= {step: cost.seconds for step, cost in cycle(name, engine).items()}
     for step in STEPS:
         work, own = f"{step} 1,000, Python", times[f"Cairn {step}"]
-        yield Comparison(work, own, "Pulumi 3.125", times[f"safe {step}"])
+        for name in durable:
+            yield Comparison(work, own, name, times[f"{name} {step}"])
         if step == "Preview":
             yield Comparison(work, own, "A monitor that only forwards", times["floor"])
         else:
             yield Comparison(work, own, "Pulumi without checkpoints", times[f"unsafe {step}"])
-
-
-def newer_pulumi(runs: int) -> Iterator[Comparison]:
-    if not NEWER.exists():
-        raise SystemExit("`scripts/install-go-tools` builds the newer Pulumi")
-    times = medians(runs, lambda: cycle("Cairn", CAIRN) | cycle("newer", NEWER))
-    for step in STEPS:
-        yield Comparison(
-            f"{step} 1,000, Python", times[f"Cairn {step}"], "Pulumi 3.277", times[f"newer {step}"]
-        )
 
 
 def small(runs: int) -> Iterator[Comparison]:

@@ -1,9 +1,9 @@
 """How time and memory grow with a stack, with a provider that does nothing."""
 
-import statistics
 from collections.abc import Callable
+from functools import partial
 
-from harness import CAIRN, Cost, duration, heading, project, row
+from harness import CAIRN, Cost, duration, heading, medians, project, row
 
 # For each resource, the one that it depends on.
 SHAPES: dict[str, Callable[[int], int | None]] = {
@@ -41,12 +41,10 @@ def cycle(shape: str, size: int) -> dict[str, Cost]:
 def measure(runs: int) -> None:
     heading("Shape", "Work", *(f"{size:,}" for size in SIZES), "Growth", "Memory")
     for shape in SHAPES:
-        small, large = ([cycle(shape, size) for _ in range(runs)] for size in SIZES)
-        for step in small[0]:
-            less, more = (
-                statistics.median(it[step].seconds for it in side) for side in [small, large]
-            )
-            memory = max(it[step].megabytes for it in large)
+        small = medians(runs, partial(cycle, shape, SIZES[0]))
+        # It takes minutes, and so runs once.
+        for step, large in cycle(shape, SIZES[1]).items():
+            less, more, memory = small[step], large.seconds, large.megabytes
             row(
                 shape,
                 step,

@@ -29,7 +29,8 @@ def compare(runs: int) -> Iterator[Comparison]:
         shutil.copy(example / "package.json", whole.folder)
         peers = {"On `@pulumi/gcp`": whole, "On no provider's SDK": floor}
         times = medians(
-            runs, lambda: {name: it.run("node", TSC) for name, it in {"part": part, **peers}.items()}
+            runs,
+            lambda: {name: it.run("node", TSC) for name, it in {"part": part, **peers}.items()},
         )
     for peer in peers:
         yield Comparison("Type check on an `--only` SDK", times["part"], peer, times[peer])
