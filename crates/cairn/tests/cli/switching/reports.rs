@@ -48,7 +48,6 @@ fn declare(sandbox: &Sandbox, resources: &Value) {
 fn a_secret_that_the_program_let_go_of_is_masked() {
     let program = "text = pulumi.Config().require('word')\npulumi.export('o', text)\nThing('a', value=[f'x{text}'])\nThing('b', Options(additional_secret_outputs=['value']), value='hunter3')";
     let sandbox = Sandbox::python(program);
-    sandbox.cairn("stack init dev").ok();
     sandbox.cairn("config set --secret word hunter2").ok();
     sandbox.cairn("preview --report r.md --report r.html").ok();
     sandbox.run("cat r.md r.html").says("[secret]").never_says("hunter");
