@@ -72,6 +72,11 @@ def megabytes(process: int, field: str) -> float:
     return next(int(line.split()[1]) for line in lines if line.startswith(field)) / 1024
 
 
+def count_ready(it: Project) -> int:
+    it.run("kubectl", "get capp -n cairn")
+    return len(re.findall(r" Synced +Healthy +Succeeded ", it.output()))
+
+
 def converge(count: int) -> dict[str, str]:
     files = {f"app{n}/all.yaml": objects(f"app{n}", 10) for n in range(count)}
     with (
@@ -99,15 +104,12 @@ def converge(count: int) -> dict[str, str]:
             )
             running.callback(replica.terminate)
             replicas.append(replica.pid)
-        while account.output().count(": Succeeded at ") < count:
+        while account.output().count(": Succeeded at ") < count or count_ready(it) < count:
             if time.perf_counter() - started > 900:
                 raise SystemExit(account.output()[-3000:])
-            time.sleep(0.2)
+            time.sleep(1)
         seconds = time.perf_counter() - started
         time.sleep(5)
-        it.run("kubectl", "get capp -n cairn")
-        if len(re.findall(r" Synced +Healthy +Succeeded ", it.output())) != count:
-            raise SystemExit(it.output())
         busy, busy_cpu = len(requests(folder / "audit.log")), sum(map(cpu_seconds, replicas))
         time.sleep(IDLE_SECONDS)
         idle = Counter(
