@@ -25,7 +25,7 @@ pub struct Status {
     /// Whether a sync has ever begun, which makes the record of that name its own.
     #[serde(skip_serializing_if = "is_empty")]
     pub has_begun: bool,
-    /// Whether one got as far as an object that is no hook.
+    /// Whether one got past PreSync and as far as an object that is no hook.
     #[serde(skip_serializing_if = "is_empty")]
     pub has_deployed: bool,
     /// Why the sync of the settled target failed. No dry run or partial sync makes up for that.
@@ -208,7 +208,11 @@ impl Status {
     }
 
     pub(crate) fn show_operation(&mut self, state: OperationState) {
-        let is_applied = |result: &ResourceResult| result.status == Some(ResultCode::Synced);
+        // The destination's Namespace is written ahead of the hooks, and is none of its objects.
+        let is_applied = |result: &ResourceResult| {
+            result.status == Some(ResultCode::Synced)
+                && result.sync_phase != Some(cairn_sync::Phase::PreSync)
+        };
         self.has_deployed |=
             !state.is_dry_run() && state.sync_result.resources.iter().any(is_applied);
         self.operation_state = Some(state);

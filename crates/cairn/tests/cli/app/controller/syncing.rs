@@ -111,8 +111,13 @@ fn after_a_sync_that_applied_nothing_a_finalizer_deletes_nothing() {
     let mark = format!("{}:/ConfigMap:{}/a", site.name("shop"), app.namespace);
     app.plant("argocd-controller", config("a").annotated(TRACKING, &mark));
     let shop = site.application("shop").with("spec.syncPolicy.retry", json!({"limit": 0}));
+    let shop = shop
+        .with("spec.syncPolicy.syncOptions", json!(["CreateNamespace=true"]))
+        .with("spec.syncPolicy.managedNamespaceMetadata.labels", json!({"team": "shop"}));
     site.apply(&shop.with("metadata.finalizers", json!([CASCADE])));
-    site.until_condition("shop", "SyncError", "pod/check");
+    let status = site.until_condition("shop", "SyncError", "pod/check");
+    let first = &status["operationState"]["syncResult"]["resources"][0];
+    assert_eq!((text(&first["kind"]), text(&first["status"])), ("Namespace", "Synced"));
     let deletion = json!({"operation": {"sync": {}, "delete": {}}});
     cluster().patch(&site.home, KIND, &site.name("shop"), &deletion);
     site.until("shop", |status| {
