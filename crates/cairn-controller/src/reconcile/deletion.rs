@@ -23,12 +23,9 @@ impl Pass<'_> {
             }
             return Ok(());
         }
-        if let Some(failed) = last.filter(|last| last.is_deletion() && !last.is_active()) {
-            self.status.add_condition("DeletionError", failed.message);
-            if let Some(pause) = self.memory.backoff.wait() {
-                self.soon(pause);
-                return self.save().await;
-            }
+        let failed = last.filter(|last| last.is_deletion() && !last.is_active());
+        if let Some(failed) = &failed {
+            self.status.add_condition("DeletionError", failed.message.clone());
         }
         if self.app.is_paused() {
             self.status.add_condition("Paused", "nothing is deleted until it is resumed".into());
@@ -39,7 +36,11 @@ impl Pass<'_> {
             );
         } else {
             match self.prepare_deletion().await {
-                Ok(work) => return self.start(json!({"delete": {}}), work).await,
+                // The pause comes last, so that each pass shows the same conditions.
+                Ok(work) => match failed.and_then(|_| self.memory.backoff.wait()) {
+                    Some(pause) => self.soon(pause),
+                    None => return self.start(json!({"delete": {}}), work).await,
+                },
                 Err(error) => self.status.add_condition("DeletionError", explain(&error)),
             }
             self.soon(RETRY);

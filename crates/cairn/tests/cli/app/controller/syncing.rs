@@ -146,6 +146,14 @@ fn a_mistyped_namespace_can_be_corrected_and_a_pause_holds_a_deletion() {
     });
     site.named("pause", "shop", "").ok();
     site.until_condition("shop", "Paused", "nothing is deleted");
+    cluster().patch(
+        &site.home,
+        KIND,
+        &site.name("shop"),
+        &json!({"spec": {"revisionHistoryLimit": 3}}),
+    );
+    let later = site.until("shop", |status| !status.is_null());
+    assert!(later["conditions"].to_string().contains("nothing is deleted"), "{later}");
     app.patch("configmap", "first", json!({"metadata": {"finalizers": null}}));
     assert_eq!(app.configs(), ["data"]);
     site.named("resume", "shop", "").ok();
