@@ -82,7 +82,7 @@ impl Deployment {
         program: impl FnOnce(Arc<dyn Monitor>) -> F,
         then: impl AsyncFnOnce(&mut Self) -> Summary,
     ) -> Summary {
-        let run = Run::new(self, Mode::Observe);
+        let run = Run::leading(self, Mode::Observe);
         let mut program = pin!(program(Arc::new(RunMonitor(run.clone()))));
         let is_waiting = run.follow(program.as_mut()).await;
         run.drain().await;
@@ -117,7 +117,7 @@ impl Deployment {
     pub async fn refresh(&mut self, pending_creates: PendingCreates) -> Summary {
         let mut imported = Summary::default();
         if !pending_creates.made.is_empty() {
-            let run = Run::new(self, Mode::Import);
+            let run = Run::leading(self, Mode::Import);
             self.surroundings
                 .interrupt
                 .abandon
@@ -140,7 +140,7 @@ impl Deployment {
         select: fn(&ResourceState) -> bool,
         clear_creates: Option<bool>,
     ) -> Summary {
-        let run = Run::new(self, Mode::Deploy);
+        let run = Run::leading(self, Mode::Deploy);
         run.spawn(run.clone().refresh(self.base.pending.clone(), select, clear_creates)).await;
         run.rebase(&mut self.base);
         run.finish().await

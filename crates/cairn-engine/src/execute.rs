@@ -9,11 +9,12 @@ use cairn_protocol::{CreateRequest, HookEvent, Object, ProviderError, ReadReques
 
 use crate::failure::{Attempt, Halt, SETTLE_CREATE};
 use crate::ledger::{Held, Status};
+use crate::permit::StepPermit;
 use crate::plan::{Action, Plan};
 use crate::providers::configuration;
 use crate::register::{Manager, diff_request};
 use crate::run::Run;
-use crate::{Op, Reporter, Step, secrecy};
+use crate::{Op, Reporter, Step, kubernetes, secrecy};
 
 /// A provider call whose intent is durable. Its result must be committed with [`Intent::end`].
 pub(crate) struct Intent(usize);
@@ -82,21 +83,21 @@ impl Run {
             remarks: remarks.clone(),
         };
         let finish = |step: &mut Step, current: &Held| step.new = Some(current.state.clone());
-        let _permit = self.permit().await?;
+        let permit = &self.step_permit(&new).await?;
         let mut current = match (action, &old) {
             (Action::Same, Some(old)) => {
                 self.step(step(Op::Same, &new), self.keep(manager, old, new), finish).await
             }
             (Action::Update, Some(old)) => {
                 let announced = step(Op::Update, &new);
-                let update =
-                    self.hooked(Some(old), new, |new| Box::pin(self.update(manager, old, new)));
+                let update = self
+                    .hooked(Some(old), new, |new| Box::pin(self.update(manager, old, new, permit)));
                 self.step(announced, update, finish).await
             }
             (_, Some(old)) => {
                 let first_half = step(Op::CreateReplacement, &new);
                 let create = self.hooked(None, new, |new| {
-                    Box::pin(self.create(manager, Predecessor::Replaced(old), new))
+                    Box::pin(self.create(manager, Predecessor::Replaced(old), new, permit))
                 });
                 let current = self.step(first_half, create, finish).await?;
                 self.ledger().note_replaced(&current.state.urn);
@@ -105,7 +106,7 @@ impl Run {
             (_, None) => {
                 let first = step(Op::Create, &new);
                 let create = self.hooked(None, new, |new| {
-                    Box::pin(self.create(manager, Predecessor::None, new))
+                    Box::pin(self.create(manager, Predecessor::None, new, permit))
                 });
                 self.step(first, create, finish).await
             }
@@ -181,6 +182,7 @@ impl Run {
         manager: &Manager,
         predecessor: Predecessor<'_>,
         mut new: ResourceState,
+        permit: &StepPermit<'_>,
     ) -> Attempt<Held> {
         (new.created, new.modified) = (now(), now());
         let provider = match manager {
@@ -257,10 +259,18 @@ impl Run {
                 Err(error) => break (Err(ProviderError::Lost(error.to_string())), None),
             }
         };
-        self.conclude(intent, OperationKind::Creating, answer, predecessor, new).await
+        permit
+            .pass_on(self.conclude(intent, OperationKind::Creating, answer, predecessor, new))
+            .await
     }
 
-    async fn update(&self, manager: &Manager, old: &Held, mut new: ResourceState) -> Attempt<Held> {
+    async fn update(
+        &self,
+        manager: &Manager,
+        old: &Held,
+        mut new: ResourceState,
+        permit: &StepPermit<'_>,
+    ) -> Attempt<Held> {
         new.modified = now();
         let provider = match manager {
             Manager::Provider(provider) => provider,
@@ -280,7 +290,9 @@ impl Run {
         let answer = self
             .with_retries(OperationKind::Updating, event, |_| provider.update(request.clone()))
             .await;
-        self.conclude(intent, OperationKind::Updating, answer, Predecessor::Continued(old), new)
+        let predecessor = Predecessor::Continued(old);
+        permit
+            .pass_on(self.conclude(intent, OperationKind::Updating, answer, predecessor, new))
             .await
     }
 
@@ -380,10 +392,7 @@ impl Run {
         mut new: ResourceState,
     ) -> Attempt<Held> {
         secrecy::mark_outputs(&mut new);
-        // These answer with a whole object, in which other resources may have put secrets.
-        if cairn_model::package_of(&new.type_token) == "kubernetes"
-            && (new.external || new.type_token.ends_with("Patch"))
-        {
+        if kubernetes::shows_others_fields(&new) {
             secrecy::mark_quotations(&mut new.outputs, &self.reporter);
         }
         self.reporter.conceal_resource(&new);

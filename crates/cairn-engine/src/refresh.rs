@@ -86,26 +86,22 @@ impl Run {
         let work = async {
             let live = self.observe(provider.as_ref(), state).await;
             let live = live.map_err(|error| self.provider_failure(&state.urn, &error))?;
-            let record = match &live {
-                None => vec![Change::Vanish(old.reference())],
-                Some((new, _)) if *new == **state => Record::new(),
-                Some((new, _)) => vec![old.set(ResourceState { modified: now(), ..new.clone() })],
+            let Some((new, diff)) = live else {
+                return self.commit(vec![Change::Vanish(old.reference())]).await.map(|()| None);
             };
-            if !record.is_empty() {
-                self.commit(record).await?;
+            if new == **state {
+                return Ok(Some((state.clone(), diff)));
             }
-            Ok(live)
+            self.commit(vec![old.set(ResourceState { modified: now(), ..new.clone() })]).await?;
+            Ok(Some((Arc::new(new), diff)))
         };
-        let finish = |step: &mut Step, live: &Option<(ResourceState, Diff)>| {
+        let finish = |step: &mut Step, live: &Option<(Arc<ResourceState>, Diff)>| {
             step.op = match live {
                 None => Op::Delete,
                 Some((_, diff)) if diff.changes == Changes::Some => Op::Update,
                 Some(_) => Op::Same,
             };
-            let share = |new: &ResourceState| {
-                if *new == **state { state.clone() } else { Arc::new(new.clone()) }
-            };
-            step.new = live.as_ref().map(|(new, _)| share(new));
+            step.new = live.as_ref().map(|(new, _)| new.clone());
             step.diff = live.as_ref().map(|(_, diff)| diff.clone()).unwrap_or_default();
         };
         self.step(step, work, finish).await.map(drop)

@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use cairn_model::journal::{Change, Record, Replay, ReplayError};
 use cairn_model::{Diagnostic, PropertyMap, Snapshot, Urn, Value};
-use tokio::sync::{Notify, Semaphore, SemaphorePermit};
+use tokio::sync::{Notify, Semaphore};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
@@ -38,8 +38,8 @@ pub(crate) struct Run {
     /// The program has declared everything, and waits until it is released.
     pub program_finished: CancellationToken,
     pub program_released: CancellationToken,
-    /// The base with everything that the run has sent to the journal.
-    replay: Mutex<Result<Replay, ReplayError>>,
+    /// In a run that another follows: the base with everything that was sent to the journal.
+    replay: Mutex<Option<Result<Replay, ReplayError>>>,
     journal_failure: std::sync::Once,
     pub settings: Settings,
     pub host: Arc<dyn Host>,
@@ -58,7 +58,7 @@ pub(crate) struct Run {
     /// In a preview: the first entry that the program may have declared from a value now unknown.
     first_unsure: AtomicUsize,
     tasks: TaskTracker,
-    calls: Semaphore,
+    pub calls: Semaphore,
     ledger: Mutex<Ledger>,
     claims_changed: Notify,
     summary: Mutex<Summary>,
@@ -82,7 +82,7 @@ impl Run {
             naming: Naming::new(&settings.program),
             program_finished: CancellationToken::new(),
             program_released: CancellationToken::new(),
-            replay: Mutex::new(Ok(Replay::new(base.clone()))),
+            replay: Mutex::default(),
             journal_failure: std::sync::Once::new(),
             settings: settings.clone(),
             host: host.clone(),
@@ -102,6 +102,13 @@ impl Run {
             claims_changed: Notify::new(),
             summary: Mutex::default(),
         })
+    }
+
+    /// A run that ends in [`Self::rebase`].
+    pub(crate) fn leading(deployment: &Deployment, mode: Mode) -> Arc<Self> {
+        let run = Self::new(deployment, mode);
+        *lock(&run.replay) = Some(Ok(Replay::new(deployment.base.clone())));
+        run
     }
 
     pub(crate) fn preview(&self) -> bool {
@@ -180,14 +187,6 @@ impl Run {
         self.tasks.wait().await;
     }
 
-    /// Leave to call a provider, refused once the run is stopping.
-    pub(crate) async fn permit(&self) -> Attempt<SemaphorePermit<'_>> {
-        match self.stop.run_until_cancelled(self.calls.acquire()).await {
-            Some(Ok(permit)) if !self.stop.is_cancelled() => Ok(permit),
-            _ => Err(Halt::Skipped),
-        }
-    }
-
     /// Returns once the record is durable.
     pub(crate) async fn commit(&self, record: Record) -> Attempt {
         let durable = self.send(record, |record| self.journal.commit(record));
@@ -206,15 +205,17 @@ impl Run {
     fn send<T>(&self, record: Record, to_journal: impl FnOnce(Record) -> T) -> T {
         let mut replay = lock(&self.replay);
         self.ledger().apply(&record);
-        if let Ok(Err(error)) = replay.as_mut().map(|replay| replay.apply(&record)) {
-            *replay = Err(error);
+        if let Some(Ok(state)) = &mut *replay
+            && let Err(error) = state.apply(&record)
+        {
+            *replay = Some(Err(error));
         }
         to_journal(record)
     }
 
     /// Brings `base` to the state that this run made, which the journal then takes as its base.
     pub(crate) fn rebase(&self, base: &mut Snapshot) {
-        match &*lock(&self.replay) {
+        match lock(&self.replay).take().expect("only a leading run rebases") {
             Ok(replay) => *base = replay.snapshot(),
             Err(error) => self.abort(Diagnostic::error(error.to_string())),
         }

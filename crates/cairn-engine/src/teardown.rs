@@ -1,9 +1,9 @@
 //! Deletes a set of entries concurrently, each after those that depend on it.
 
-use std::collections::{HashMap, VecDeque};
+use std::collections::HashMap;
 
 use cairn_model::journal::{Change, Record};
-use cairn_model::{Diff, Moment, OperationKind, ResourceState};
+use cairn_model::{Diff, Frontier, Moment, OperationKind, ResourceState};
 use cairn_protocol::{DeleteRequest, HookEvent};
 use futures::StreamExt;
 use futures::stream::FuturesUnordered;
@@ -50,24 +50,20 @@ impl Run {
 
 impl Teardown<'_> {
     async fn run(&self) -> Attempt {
-        let mut waiting_for: Vec<usize> = self.nodes.iter().map(|node| node.waiting_for).collect();
+        let waiting_for = self.nodes.iter().map(|node| node.waiting_for).collect();
+        let mut frontier = Frontier::new(waiting_for, (0..self.nodes.len()).rev());
         let delete = |at: usize| async move { (at, self.delete(at).await) };
-        let mut ready: VecDeque<_> =
-            (0..self.nodes.len()).rev().filter(|at| waiting_for[*at] == 0).collect();
         let (mut running, mut finished) = (FuturesUnordered::new(), 0);
         loop {
             let room = self.run.settings.program.window() - running.len();
-            running.extend(ready.drain(..room.min(ready.len())).map(delete));
+            running.extend(frontier.take(room).map(delete));
             let Some((at, outcome)) = running.next().await else { break };
             if let Err(halt) = outcome {
                 self.run.report(&self.doomed[at].held.state.urn, halt);
                 continue;
             }
             finished += 1;
-            for &needed in &self.nodes[at].needs {
-                waiting_for[needed] -= 1;
-                ready.extend((waiting_for[needed] == 0).then_some(needed));
-            }
+            frontier.release(&self.nodes[at].needs);
         }
         if finished < self.nodes.len() {
             return Err(Halt::Skipped);
@@ -114,7 +110,7 @@ impl Teardown<'_> {
             true => self.run.provider_of(state).await?,
             false => None,
         };
-        let _permit = self.run.permit().await?;
+        let permit = self.run.step_permit(state).await?;
         let mut last_delete = self.run.take_turn(&state.type_token, &state.id).await;
         let is_doomed = |entry| self.positions.contains_key(&entry);
         let is_adopted = self.run.is_adopted(state, is_doomed);
@@ -158,7 +154,7 @@ impl Teardown<'_> {
                 self.mark_deleted(at, &mut record);
             }
             if !record.is_empty() {
-                self.run.commit(record).await?;
+                permit.pass_on(self.run.commit(record)).await?;
             }
             drop(last_delete);
             self.run.run_hooks(Moment::AfterDelete, event).await

@@ -8,6 +8,7 @@ use cairn_model::{Diagnostic, ResourceState, Value, package_of};
 use tokio::sync::OwnedMutexGuard;
 
 use crate::failure::Attempt;
+use crate::kubernetes;
 use crate::ledger::Status;
 use crate::plugin_notes::INTERNAL;
 use crate::register::config_diff_request;
@@ -41,7 +42,7 @@ impl Run {
         !(["", "none", "missing ID"].contains(&id)
             || self.settings.shared_id_types.iter().any(|shared| shared == type_token)
             || ["random", "tls", "time"].contains(&package)
-            || (package == "kubernetes" && type_token.ends_with("Patch")))
+            || kubernetes::is_patch(type_token))
     }
 
     pub(crate) fn has_telling_id(&self, state: &ResourceState) -> bool {
@@ -79,17 +80,10 @@ impl Run {
         doomed: &ResourceState,
         is_doomed: impl Fn(usize) -> bool,
     ) -> bool {
-        let uid = |state: &ResourceState| {
-            let is_owner =
-                package_of(&state.type_token) == "kubernetes" && self.has_telling_id(state);
-            let metadata = state.outputs.get("metadata").filter(|_| is_owner)?;
-            metadata.exposed().as_object()?.get("uid")?.exposed().as_str().map(str::to_owned)
-        };
-        uid(doomed).is_some_and(|own| {
-            self.survivors(&doomed.id, is_doomed)
-                .iter()
-                .any(|twin| uid(twin).as_ref() == Some(&own))
-        })
+        let own = kubernetes::uid(doomed).filter(|_| self.has_telling_id(doomed));
+        own.is_some()
+            && (self.survivors(&doomed.id, is_doomed).iter())
+                .any(|twin| self.has_telling_id(twin) && kubernetes::uid(twin) == own)
     }
 
     /// Stops a delete that would also destroy the object of an entry that stays.

@@ -1,5 +1,6 @@
 //! A Pulumi package schema from a cluster's OpenAPI. It checks names and types; which fields are
-//! required is left to the server, as are kinds that the cluster does not know.
+//! required is left to the server, as are kinds that the cluster does not know. The schema for
+//! SDKs (`cairn-codegen`) is exact instead, and would refuse programs that Pulumi accepts.
 
 use std::collections::BTreeSet;
 

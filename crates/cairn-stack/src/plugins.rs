@@ -64,9 +64,8 @@ pub struct Plugins {
     launcher: OnceCell<Launcher>,
     running: Mutex<Vec<Running>>,
     pub(crate) schemas: Mutex<HashMap<(String, String), String>>,
-    /// Providers that were started for their schemas and are not configured yet.
-    pub(crate) spare: Mutex<HashMap<Plugin, Arc<dyn Provider>>>,
-    early: Mutex<HashMap<Plugin, Starting>>,
+    /// Providers that were started early or for their schemas, and are not configured yet.
+    spare: Mutex<HashMap<Plugin, Starting>>,
 }
 
 pub(crate) fn cannot_listen(error: std::io::Error) -> Diagnostic {
@@ -111,7 +110,6 @@ impl Plugins {
             running: Mutex::default(),
             schemas: Mutex::default(),
             spare: Mutex::default(),
-            early: Mutex::default(),
         }))
     }
 
@@ -140,20 +138,24 @@ impl Plugins {
         let plugins = providers.filter_map(|state| cairn_engine::plugin_of(state).ok());
         for plugin in plugins.filter(is_plain).collect::<Vec<_>>() {
             let (plugins, wanted) = (self.clone(), plugin.clone());
-            let task =
-                tokio::spawn(async move { plugins.launch_plugin(&wanted.name, &wanted).await });
-            self.early.lock().await.insert(plugin, AbortOnDropHandle::new(task));
+            let start = async move { plugins.launch_plugin(&wanted.name, &wanted).await };
+            self.keep_spare(plugin, start).await;
         }
+    }
+
+    pub(crate) async fn keep_spare(
+        &self,
+        plugin: Plugin,
+        start: impl Future<Output = Result<Arc<dyn Provider>>> + Send + 'static,
+    ) {
+        self.spare.lock().await.insert(plugin, AbortOnDropHandle::new(tokio::spawn(start)));
     }
 
     /// A new provider that is ready to be configured.
     pub async fn start(&self, plugin: &Plugin) -> Result<Arc<dyn Provider>> {
-        if let Some(spare) = self.spare.lock().await.remove(plugin) {
-            return Ok(spare);
-        }
-        let early = self.early.lock().await.remove(plugin);
-        if let Some(early) = early
-            && let Ok(started) = early.await
+        let spare = self.spare.lock().await.remove(plugin);
+        if let Some(spare) = spare
+            && let Ok(started) = spare.await
         {
             return started;
         }
@@ -362,7 +364,7 @@ impl Plugins {
                 process.stop().await;
             }
         };
-        self.early.lock().await.clear();
+        self.spare.lock().await.clear();
         let running = std::mem::take(&mut *self.running.lock().await);
         futures::future::join_all(running.into_iter().map(stop)).await;
     }

@@ -37,7 +37,9 @@ impl Stack {
         file.set_key_source(new.source())?;
         seal(&mut state, &new)?;
         // Up to here, running the same command again completes it.
-        self.rekey_history(&locked, old.as_deref(), &new)?;
+        let versions = self.store().history(self.name())?;
+        let last = versions.last().map_or(0, |version| version.entry.version);
+        let mut warnings = self.rekey_versions(&locked, versions, old.as_deref(), &new);
         // If the file is all that is written, version control has the old one.
         file.save()?;
         if let Err(error) =
@@ -52,17 +54,21 @@ impl Stack {
         }
         locked.remove_backups()?;
         // The edit may have added a version of the state before it.
-        self.rekey_history(&locked, old.as_deref(), &new)
+        let mut added = self.store().history(self.name())?;
+        added.retain(|version| version.entry.version > last);
+        warnings.extend(self.rekey_versions(&locked, added, old.as_deref(), &new));
+        Ok(warnings)
     }
 
-    fn rekey_history(
+    fn rekey_versions(
         &self,
         locked: &LockedStack,
+        versions: Vec<Version>,
         old: Option<&Key>,
         new: &Key,
-    ) -> Result<Vec<Diagnostic>> {
+    ) -> Vec<Diagnostic> {
         let mut warnings = Vec::new();
-        for version in self.store().history(self.name())? {
+        for version in versions {
             let number = version.entry.version;
             if let Err(error) = self.rekey_version(locked, version, old, new) {
                 warnings.push(Diagnostic::warning(format!(
@@ -71,7 +77,7 @@ impl Stack {
                 )));
             }
         }
-        Ok(warnings)
+        warnings
     }
 
     fn rekey_version(

@@ -29,7 +29,7 @@ impl Plugins {
                     ..Plugin::default()
                 };
                 let launched = self.launch(package, &plugin).await?;
-                self.spare.lock().await.insert(plugin, launched.provider.clone());
+                self.keep_spare(plugin, std::future::ready(Ok(launched.provider.clone()))).await;
                 launched
             }
         };

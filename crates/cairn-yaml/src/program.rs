@@ -1,10 +1,9 @@
 //! A checked program, and running it.
 
-use std::collections::VecDeque;
 use std::path::Path;
 
 use cairn_document::Document;
-use cairn_model::{Diagnostic, PropertyMap, STACK_TYPE};
+use cairn_model::{Diagnostic, Frontier, PropertyMap, STACK_TYPE};
 use cairn_protocol::{Constructed, Goal, Monitor, ProgramError, ProgramInfo};
 use futures::StreamExt;
 use futures::stream::FuturesUnordered;
@@ -112,19 +111,13 @@ impl Program {
             registered: Default::default(),
             stack_references: Default::default(),
         };
-        let mut waiting = self.order.needs.clone();
+        let mut frontier = Frontier::new(self.order.needs.clone(), 0..self.order.needs.len());
         let start = |index| self.declare(&scope, index);
-        let mut ready: VecDeque<_> =
-            (0..waiting.len()).filter(|index| waiting[*index] == 0).collect();
         let mut running = FuturesUnordered::new();
         loop {
-            let room = program.window() - running.len();
-            running.extend(ready.drain(..room.min(ready.len())).map(start));
+            running.extend(frontier.take(program.window() - running.len()).map(start));
             let Some(done) = running.next().await else { break };
-            for &dependent in &self.order.dependents[done?] {
-                waiting[dependent] -= 1;
-                ready.extend((waiting[dependent] == 0).then_some(dependent));
-            }
+            frontier.release(&self.order.dependents[done?]);
         }
         let mut built = Constructed {
             urn: root,

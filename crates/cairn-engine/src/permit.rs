@@ -1,0 +1,42 @@
+//! The limit on provider calls at once.
+
+use std::sync::Mutex;
+
+use cairn_model::ResourceState;
+use tokio::sync::SemaphorePermit;
+
+use crate::failure::{Attempt, Halt};
+use crate::run::{Run, lock};
+
+/// Leave to carry out a step that changes an object.
+pub(crate) struct StepPermit<'a> {
+    permit: Mutex<Option<SemaphorePermit<'a>>>,
+    is_kept: bool,
+}
+
+impl StepPermit<'_> {
+    /// Lets the next step begin once `commit` has queued the result, so that one write stores
+    /// both. The journal has them in that order, so no more are ever pending than there are permits.
+    pub(crate) async fn pass_on<T>(&self, commit: impl Future<Output = T>) -> T {
+        let release = async { drop(lock(&self.permit).take_if(|_| !self.is_kept)) };
+        tokio::join!(biased; commit, release).0
+    }
+}
+
+impl Run {
+    /// Leave to call a provider, refused once the run is stopping.
+    pub(crate) async fn permit(&self) -> Attempt<SemaphorePermit<'_>> {
+        match self.stop.run_until_cancelled(self.calls.acquire()).await {
+            Some(Ok(permit)) if !self.stop.is_cancelled() => Ok(permit),
+            _ => Err(Halt::Skipped),
+        }
+    }
+
+    pub(crate) async fn step_permit(&self, state: &ResourceState) -> Attempt<StepPermit<'_>> {
+        Ok(StepPermit {
+            permit: Mutex::new(Some(self.permit().await?)),
+            // A closing hook may yet stop the run, and one at a time means whole steps.
+            is_kept: !state.resource_hooks.is_empty() || self.settings.program.parallel <= 1,
+        })
+    }
+}
