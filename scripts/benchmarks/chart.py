@@ -26,7 +26,7 @@ def draw(comparisons: list[Comparison]) -> str:
     for number, it in enumerate(shown):
         y, end = 44 + number * LINE, LEFT + round(math.log2(it.ratio) * DOUBLING)
         parts += [
-            f'<text x="{LEFT - 14}" y="{y + 12}" text-anchor="end">{escape(it.work)}: {escape(it.peer)}</text>',
+            f'<text x="{LEFT - 14}" y="{y + 12}" text-anchor="end">{escape(it.work.replace("`", ""))}: {escape(it.peer)}</text>',
             f'<path d="M{LEFT} {y + 8}H{end}" stroke="#2a6f97" stroke-width="16"/>',
             f'<text x="{max(end, LEFT) + 6}" y="{y + 12}">{it.ratio:.1f}</text>',
         ]

@@ -27,6 +27,7 @@ STEPS = {
     "Preview": "preview --expect-no-changes --parallel 8",
     "Destroy": "destroy --yes --skip-preview --parallel 8",
 }
+FLOORS = ["Create", "Preview"]
 
 
 def things(count: int) -> dict[str, str]:
@@ -39,7 +40,8 @@ def cycle(name: str, engine: Path, **variables: str) -> dict[str, Cost]:
         it.variables["PATH"] = f"{it.variables['PATH']}{os.pathsep}{engine.parent}"
         it.run(engine, "stack init dev")
         costs = {f"{name} {step}": it.run(engine, words) for step, words in STEPS.items()}
-        return costs | ({"floor": it.run(HELPER, "floor")} if engine == CAIRN else {})
+        floors = FLOORS if engine == CAIRN else []
+        return costs | {f"floor {step}": it.run(HELPER, f"floor-{step.lower()}") for step in floors}
 
 
 def python(runs: int) -> Iterator[Comparison]:
@@ -53,9 +55,9 @@ def python(runs: int) -> Iterator[Comparison]:
         work, own = f"{step} 1,000, Python", times[f"Cairn {step}"]
         for name in durable:
             yield Comparison(work, own, name, times[f"{name} {step}"])
-        if step == "Preview":
-            yield Comparison(work, own, "A monitor that only forwards", times["floor"])
-        else:
+        if step in FLOORS:
+            yield Comparison(work, own, "A monitor that only forwards", times[f"floor {step}"])
+        if step != "Preview":
             yield Comparison(work, own, "Pulumi without checkpoints", times[f"unsafe {step}"])
 
 

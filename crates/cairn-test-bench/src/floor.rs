@@ -1,11 +1,12 @@
-//! The least that a preview can cost: the program, and a Check and a Diff for each resource.
+//! The least that a run can cost: the program, and for each resource a Check and a Diff or a Create.
 
 use std::sync::Arc;
 
 use cairn_model::{Diagnostic, PropertyMap, Urn};
 use cairn_protocol::{
-    Callback, CheckRequest, DiffRequest, Goal, Invocation, InvocationResult, Logger, MethodCall,
-    Monitor, MonitorError, Outcome, ProgramInfo, Provider, Registered, Returned, async_trait,
+    Callback, CheckRequest, CreateRequest, DiffRequest, Goal, Invocation, InvocationResult, Logger,
+    MethodCall, Monitor, MonitorError, Outcome, ProgramInfo, Provider, Registered, Returned,
+    async_trait,
 };
 use cairn_rpc::{RemoteProvider, Server};
 use cairn_runtime::{Endpoints, Launcher, Machine};
@@ -28,8 +29,10 @@ impl Logger for Silent {
     fn status(&self, _: &Urn, _: &str) {}
 }
 
-#[derive(Default)]
-struct Forwarder(OnceCell<(cairn_plugins::Process, RemoteProvider)>);
+struct Forwarder {
+    plugin: OnceCell<(cairn_plugins::Process, RemoteProvider)>,
+    preview: bool,
+}
 
 impl Forwarder {
     async fn provider(&self) -> &RemoteProvider {
@@ -41,7 +44,7 @@ impl Forwarder {
                 .expect("the plugin starts");
             (process, RemoteProvider::connect("test", port).await.expect("the plugin listens"))
         };
-        &self.0.get_or_init(start).await.1
+        &self.plugin.get_or_init(start).await.1
     }
 }
 
@@ -73,7 +76,13 @@ impl Monitor for Forwarder {
             };
             let provider = self.provider().await;
             provider.check(check).await.expect("the plugin checks");
-            provider.diff(diff).await.expect("the plugin compares");
+            if self.preview {
+                provider.diff(diff).await.expect("the plugin compares");
+            } else {
+                let DiffRequest { urn, inputs, .. } = diff;
+                let create = CreateRequest { urn, inputs, timeout: 0.0, preview: false };
+                provider.create(create).await.expect("the plugin creates");
+            }
         }
         Ok(Registered {
             urn,
@@ -111,7 +120,7 @@ impl Monitor for Forwarder {
     fn abort(&self, _: Diagnostic) {}
 }
 
-pub(crate) async fn run() {
+pub(crate) async fn run(preview: bool) {
     let folder = std::env::current_dir().expect("there is a current folder");
     let project = cairn_project::Project::find(&folder).ok().flatten().expect("it holds a project");
     let search_path =
@@ -125,12 +134,12 @@ pub(crate) async fn run() {
         stack: "dev".into(),
         root_directory: folder.clone(),
         working_directory: folder,
-        preview: true,
+        preview,
         parallel: PARALLEL,
         ..ProgramInfo::default()
     };
     let (logger, forwarder): (Arc<dyn Logger>, _) =
-        (Arc::new(Silent), Arc::new(Forwarder::default()));
+        (Arc::new(Silent), Arc::new(Forwarder { plugin: OnceCell::new(), preview }));
     let engine = Server::engine(logger.clone()).expect("loopback has a port");
     let monitor = Server::monitor(forwarder.clone(), info.clone()).expect("loopback has a port");
     let endpoints = Endpoints { monitor: monitor.address(), engine: engine.address() };

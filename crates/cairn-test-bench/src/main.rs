@@ -1,5 +1,5 @@
-//! `cluster` serves a control plane until its input ends, `floor` runs the project here against a
-//! monitor that only forwards, and anything else serves the plugin `nothing`.
+//! `cluster` serves a control plane until its input ends, `floor-preview` and `floor-create` run the
+//! project here against a monitor that only forwards, and anything else serves the plugin `nothing`.
 
 mod floor;
 mod nothing;
@@ -15,8 +15,8 @@ async fn main() -> std::io::Result<()> {
             writeln!(stdout(), "{}", cluster.folder().display())?;
             std::io::read_to_string(stdin()).map(drop)
         }
-        Some("floor") => {
-            floor::run().await;
+        Some(mode @ ("floor-preview" | "floor-create")) => {
+            floor::run(mode == "floor-preview").await;
             Ok(())
         }
         _ => cairn_rpc::serve_plugin(Arc::new(nothing::Nothing)).await,
