@@ -4,8 +4,6 @@ mod jq;
 mod managers;
 mod mask;
 
-use base64::Engine;
-use base64::prelude::BASE64_STANDARD;
 use globset::{Glob, GlobMatcher};
 use serde_json::Value;
 
@@ -53,18 +51,15 @@ impl Ignore {
     }
 
     /// `desired` with the values of `live` wherever differences are ignored, and without those
-    /// that `live` lacks. A list item that is new stays whole. If a rule is about a Secret, its
-    /// `stringData` is moved into `data`, where the cluster keeps it.
+    /// that `live` lacks. A list item that is new stays whole. A Secret's `stringData` must be
+    /// in `data` already; a rule may name either.
     pub fn adopt(&self, desired: &Value, live: &Value) -> Value {
         let rules: Vec<_> = self.rules.iter().filter(|rule| rule.covers(desired, live)).collect();
-        let mut desired = desired.clone();
+        let desired = desired.clone();
         if rules.is_empty() || !desired.is_object() || !live.is_object() {
             return desired;
         }
         let is_secret = desired["apiVersion"] == "v1" && desired["kind"] == "Secret";
-        if is_secret {
-            encode_string_data(&mut desired);
-        }
         let mask = |object: &Value| {
             let mut mask = Mask::default();
             for rule in &rules {
@@ -133,18 +128,4 @@ fn pointer(field: &Field) -> Result<Vec<String>> {
         field.error("is not a JSON pointer").help("write it like `/spec/replicas`")
     })?;
     Ok(steps.split('/').map(|step| step.replace("~1", "/").replace("~0", "~")).collect())
-}
-
-fn encode_string_data(secret: &mut Value) {
-    let Some(texts) = secret.get("stringData").and_then(Value::as_object) else { return };
-    let encode = |(key, text): (&String, &Value)| {
-        Some((key.clone(), BASE64_STANDARD.encode(text.as_str()?).into()))
-    };
-    let Some(encoded) = texts.iter().map(encode).collect::<Option<Vec<_>>>() else { return };
-    let mut data = secret["data"].as_object().cloned().unwrap_or_default();
-    data.extend(encoded);
-    if let Value::Object(members) = secret {
-        members.shift_remove("stringData");
-        members.insert("data".into(), data.into());
-    }
 }

@@ -181,6 +181,10 @@ fn fill_revision(origin: &mut Origin, manifests: &[Manifest]) {
             digest.update(
                 json!([manifest.identity().to_string(), object["type"], labels]).to_string(),
             );
+        } else if (manifest.group(), manifest.kind()) == ("cairn.dev", "Stack") {
+            let (object, mut spec) = (&manifest.object, manifest.object["spec"].clone());
+            spec.as_object_mut().map(|spec| spec.shift_remove("config"));
+            digest.update(json!([object["metadata"]["name"], spec]).to_string());
         } else {
             digest.update(manifest.object.to_string());
         }

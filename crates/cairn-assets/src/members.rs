@@ -10,7 +10,15 @@ use crate::source::{self, Blob, Format};
 /// Takes a file's name, size and content.
 pub(crate) type Visit<'a> = &'a mut dyn FnMut(&str, u64, &mut dyn Read) -> io::Result<()>;
 
+/// Of several files with one name, the first counts.
 pub(crate) fn walk(archive: &Archive, folder: &Path, visit: Visit<'_>) -> io::Result<()> {
+    let mut seen = std::collections::HashSet::new();
+    walk_all(archive, folder, &mut |name, size, content| {
+        if seen.insert(name.to_owned()) { visit(name, size, content) } else { Ok(()) }
+    })
+}
+
+fn walk_all(archive: &Archive, folder: &Path, visit: Visit<'_>) -> io::Result<()> {
     match (source::open_packed(archive, folder)?, &archive.source) {
         (Some((Format::Tar, blob)), _) => walk_tar(blob.reader, visit),
         (Some((Format::TarGz, blob)), _) => {
@@ -24,7 +32,7 @@ pub(crate) fn walk(archive: &Archive, folder: &Path, visit: Visit<'_>) -> io::Re
                     visit(name, blob.size, &mut blob.reader)
                 }
                 ArchiveMember::Archive(inner) => {
-                    walk(inner, folder, &mut |inner, size, content| {
+                    walk_all(inner, folder, &mut |inner, size, content| {
                         visit(&clean(&format!("{name}/{inner}")), size, content)
                     })
                 }

@@ -1,7 +1,6 @@
 //! Packs an archive into exactly the bytes that Go's `archive/tar` writes, which Pulumi hashes.
 //! The `tar` crate chooses other headers for long names.
 
-use std::collections::HashSet;
 use std::io::{self, Read, Write};
 use std::path::Path;
 
@@ -14,10 +13,7 @@ const NAME_BYTES: usize = 100;
 const PREFIX_BYTES: usize = 155;
 
 pub(crate) fn pack(archive: &Archive, folder: &Path, out: &mut dyn Write) -> io::Result<()> {
-    let mut seen = HashSet::new();
-    members::walk(archive, folder, &mut |name, size, content| {
-        if seen.insert(name.to_owned()) { pack_file(name, size, content, out) } else { Ok(()) }
-    })?;
+    members::walk(archive, folder, &mut |name, size, content| pack_file(name, size, content, out))?;
     out.write_all(&[0; 2 * BLOCK])
 }
 

@@ -49,13 +49,10 @@ pub fn save(value: &Value, folder: &Path, temporary_folder: &Path) -> io::Result
 }
 
 fn write_zip(archive: &Archive, folder: &Path, file: &mut std::fs::File) -> io::Result<()> {
-    let (mut zip, mut seen) = (zip::ZipWriter::new(file), std::collections::HashSet::new());
+    let mut zip = zip::ZipWriter::new(file);
     members::walk(archive, folder, &mut |name, _, content| {
-        if seen.insert(name.to_owned()) {
-            zip.start_file(name, SimpleFileOptions::default().unix_permissions(0o755))?;
-            io::copy(content, &mut zip)?;
-        }
-        Ok(())
+        zip.start_file(name, SimpleFileOptions::default().unix_permissions(0o755))?;
+        io::copy(content, &mut zip).map(drop)
     })?;
     zip.finish()?.flush()
 }

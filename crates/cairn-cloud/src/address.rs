@@ -24,8 +24,11 @@ pub fn shown_url(url: &str) -> String {
     };
     // A password that was not escaped may hold a `/`, a `?` or a `&`.
     let authority = rest.split(['/', '?']).next().unwrap_or_default();
+    let precedes = |end: char| rest.split(end).next().unwrap_or_default().contains('@');
     let has_login = authority.contains('@')
-        || authority.split_once(':').is_some_and(|(_, port)| port.parse::<u16>().is_err());
+        || (authority.split_once(':')).is_some_and(|(_, port)| {
+            port.parse::<u16>().is_err() || precedes('?') || precedes('=')
+        });
     let rest = if has_login { without_password(rest) } else { rest.into() };
     let Some((place, query)) = rest.split_once('?') else { return format!("{scheme}://{rest}") };
     let mut options = Vec::new();
@@ -172,6 +175,8 @@ mod tests {
             "postgres://me:hidden@db/state?sslmode=disable",
             "postgres://me:hid/d?en@hidden@db/state",
             "postgres://me:hid?d=en@db/state",
+            "postgres://me:12/hidden@db/state",
+            "postgres://me:12?hidden@db/state",
             "postgres://db:5432/state?user=me&password=hid@den&hidden",
             "s3://bucket?endpoint=http://me:hidden@store",
         ] {

@@ -14,7 +14,8 @@ use crate::keys::{Direction, decoded, send};
 use crate::objects::{client_options, no_retries};
 
 fn is_loopback(host: &str) -> bool {
-    matches!(host.split(':').next(), Some("127.0.0.1" | "localhost"))
+    let (name, port) = host.split_once(':').unwrap_or((host, "80"));
+    matches!(name, "127.0.0.1" | "localhost") && port.parse::<u16>().is_ok()
 }
 
 pub(crate) fn bucket(address: &Address<'_>) -> Result<Arc<dyn ObjectStore>> {
@@ -160,6 +161,9 @@ pub(crate) async fn transform(
     // A token must go to no other host than one that it is for.
     let (scheme, domain) = match address.host.split_once('.') {
         _ if is_loopback(address.host) => ("http", "vault.azure.net"),
+        _ if !address.host.chars().all(|c| c.is_ascii_alphanumeric() || "-.".contains(c)) => {
+            return Err(address.error("its host is not a host name"));
+        }
         Some((_, domain)) if address.path.starts_with("keys/") => ("https", domain),
         _ => {
             return Err(address

@@ -70,7 +70,6 @@ pub struct DeleteOptions {
     pub propagation: Propagation,
     /// Delete only the object with this uid; another gives [`Class::UidMismatch`].
     pub uid: Option<String>,
-    pub dry_run: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -257,13 +256,10 @@ impl Client {
         if let Some(uid) = &options.uid {
             body["preconditions"] = json!({"uid": uid});
         }
-        if options.dry_run {
-            body["dryRun"] = json!(["All"]);
-        }
         let request = Request {
             method: Method::DELETE,
             body: body.to_string().into(),
-            effect: if options.dry_run { Effect::None } else { Effect::Repeatable },
+            effect: Effect::Repeatable,
             ..Request::get(self.path(kind, namespace, name)?)
         };
         match self.transport().send(&request).await {

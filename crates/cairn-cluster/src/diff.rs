@@ -195,6 +195,12 @@ impl Walk {
     ) {
         let mut in_live = identity.index(live);
         let mut in_previous = identity.index(previous);
+        let mut item_shapes = std::collections::HashMap::<_, Vec<_>>::new();
+        for (member, shape) in shapes.iter().filter_map(|shape| shape.as_object()).flatten() {
+            if let Some(key) = item_key(member) {
+                item_shapes.entry(identity.of(&key.into())).or_default().push(shape);
+            }
+        }
         let mut order = Vec::new();
         for (index, new) in desired.iter().enumerate() {
             let key = identity.of(new);
@@ -205,11 +211,8 @@ impl Walk {
                 self.inside(Segment::Index(index), |w| w.report(DiffKind::Add, &Value::Null, new));
                 continue;
             };
-            let members = shapes.iter().filter_map(|shape| shape.as_object()).flatten();
-            let is_item =
-                |member: &str| item_key(member).is_some_and(|k| identity.of(&k.into()) == key);
-            let shapes: Vec<_> = members.filter(|(m, _)| is_item(m)).map(|(_, sub)| sub).collect();
-            self.inside(Segment::Index(index), |walk| walk.value(new, old, before, &shapes));
+            let shapes = item_shapes.get(&key).map_or(&[][..], Vec::as_slice);
+            self.inside(Segment::Index(index), |walk| walk.value(new, old, before, shapes));
         }
         for (index, old) in live.iter().enumerate() {
             let key = identity.of(old);

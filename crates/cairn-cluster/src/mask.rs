@@ -55,7 +55,7 @@ impl Mask {
 
     pub fn apply(&self, text: &str) -> String {
         let mut hidden = vec![false; text.len()];
-        for secret in &self.0 {
+        for secret in self.0.iter().filter(|secret| secret.len() <= text.len()) {
             for (start, _) in text.match_indices(secret.as_str()) {
                 let end = start + secret.len();
                 let in_word = text[..start].ends_with(char::is_alphanumeric)

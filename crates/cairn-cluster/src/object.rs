@@ -91,3 +91,20 @@ pub fn fold_string_data(object: &mut Value) {
         }
     }
 }
+
+/// The group and the kind that a CustomResourceDefinition adds.
+pub fn defined_by(definition: &Value) -> (&str, &str) {
+    let spec = &definition["spec"];
+    (spec["group"].as_str().unwrap_or_default(), spec["names"]["kind"].as_str().unwrap_or_default())
+}
+
+/// Why an object that is being deleted is still there.
+pub fn why_it_stays(live: &Value) -> String {
+    let lists = [&live["metadata"]["finalizers"], &live["spec"]["finalizers"]];
+    let names: Vec<_> = lists.into_iter().flat_map(items).filter_map(Value::as_str).collect();
+    if names.is_empty() {
+        "it is shutting down".into()
+    } else {
+        format!("finalizers hold it: {}", names.join(", "))
+    }
+}

@@ -276,9 +276,10 @@ impl<'a> Sdk<'a> {
                 ArchiveSource::Path(file) => {
                     self.asset(["FileArchive", "Archive::file"], &text(file))
                 }
-                ArchiveSource::Members(_) => {
-                    self.asset(["FileArchive", "Archive::file"], &text(path))
-                }
+                ArchiveSource::Members(_) => self.asset(
+                    ["FileArchive", "Archive::file"],
+                    &text(&format!("REPLACE-WITH-THE-ARCHIVE-OF-{path}")),
+                ),
             },
             (_, Value::Number(number)) if rust.is_some() && number.abs() > f64::from(i32::MAX) => {
                 format!("{number}{}", if *kind == Type::Integer { "i64" } else { "f64" })

@@ -201,6 +201,27 @@ pub(crate) fn kinds(properties: &[Property]) -> impl Iterator<Item = &Type> {
 }
 
 impl Package {
+    /// Whether a value from the environment is taken as it is, and not as JSON.
+    pub(crate) fn is_text(&self, kind: &Type) -> bool {
+        match kind {
+            Type::Named(token) => {
+                matches!(self.types[token].body, Body::Enum { base: Type::String, .. })
+            }
+            other => *other == Type::String,
+        }
+    }
+
+    /// What a generated SDK reads about itself.
+    pub(crate) fn facts(&self, resources: Json) -> Json {
+        serde_json::json!({
+            "name": self.name,
+            "version": self.plugin.version,
+            "downloadUrl": self.plugin.download_url,
+            "base": self.plugin.base,
+            "resources": resources,
+        })
+    }
+
     /// The tokens of the named types that these lead to.
     pub(crate) fn reachable<'a>(
         &'a self,

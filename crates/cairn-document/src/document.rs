@@ -26,7 +26,10 @@ impl Document {
 
     /// Like [`Document::read`], but a missing file is an empty document.
     pub fn read_or_empty(path: &Path) -> Result<Self> {
-        if path.exists() { Self::read(path) } else { Self::parse(path, String::new()) }
+        match path.try_exists() {
+            Ok(false) => Self::parse(path, String::new()),
+            _ => Self::read(path),
+        }
     }
 
     /// A document that would be saved at `path`.
@@ -44,7 +47,7 @@ impl Document {
         &self.root
     }
 
-    /// Sets the value at `path`, or removes it. No other text changes.
+    /// Sets the value at `path`, or removes it. In YAML no other text changes.
     pub fn edit(&mut self, path: &[Segment], value: Option<&serde_json::Value>) -> Result<()> {
         let mut expected = self.root.to_json();
         if !edit::apply(&mut expected, path, value).map_err(|cause| self.refuse(path, cause))? {
@@ -117,8 +120,12 @@ pub fn write_atomically(path: &Path, bytes: &[u8], mode: u32) -> Result<()> {
         let folder = path.parent().unwrap_or(&path);
         fs_err::create_dir_all(folder)?;
         let existing = std::fs::metadata(&path).map(|metadata| metadata.permissions());
-        let permissions = existing.unwrap_or_else(|_| PermissionsExt::from_mode(mode));
+        let permissions = existing.as_ref().map_or(PermissionsExt::from_mode(mode), Clone::clone);
         let mut file = tempfile::Builder::new().permissions(permissions).tempfile_in(folder)?;
+        // Creating it applied the umask.
+        if let Ok(permissions) = existing {
+            file.as_file().set_permissions(permissions)?;
+        }
         file.write_all(bytes)?;
         file.as_file().sync_all()?;
         file.persist(&path)?;
@@ -128,4 +135,25 @@ pub fn write_atomically(path: &Path, bytes: &[u8], mode: u32) -> Result<()> {
         Diagnostic::error(format!("cannot write {}: {error}", path.display()))
             .help("check the free space and the folder's permissions")
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use std::os::unix::fs::PermissionsExt;
+
+    use super::*;
+
+    #[test]
+    fn a_replaced_file_keeps_its_permissions_whatever_the_umask() {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        std::fs::set_permissions(&file, PermissionsExt::from_mode(0o666)).unwrap();
+        write_atomically(file.path(), b"new", 0o600).unwrap();
+        assert_eq!(std::fs::metadata(&file).unwrap().permissions().mode() & 0o777, 0o666);
+    }
+
+    #[test]
+    fn a_file_that_cannot_be_reached_is_not_taken_for_empty() {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        assert!(Document::read_or_empty(&file.path().join("below.yaml")).is_err());
+    }
 }

@@ -139,7 +139,8 @@ impl Run {
         // The stack has no inputs; its outputs come from anywhere.
         let known = if new.urn.is_stack() { &self.reporter } else { &newly_known };
         let mut shown = (**old).clone();
-        secrecy::carry(&new.inputs, &mut shown.inputs);
+        cairn_model::mirror_secrets(&new.inputs, &mut shown.inputs);
+        cairn_model::mirror_secrets(&new.inputs, &mut shown.outputs);
         secrecy::mark_outputs(&mut shown);
         secrecy::mark_outputs(new);
         secrecy::mark_quotations(&mut shown.outputs, known);
@@ -349,7 +350,7 @@ impl Run {
             if failure.is_some() {
                 // The next diff must still see what the update was meant to change.
                 let wanted = std::mem::replace(&mut new.inputs, old.state.inputs.clone());
-                secrecy::carry(&wanted, &mut new.inputs);
+                cairn_model::mirror_secrets(&wanted, &mut new.inputs);
                 secrecy::carry(&wanted, &mut new.outputs);
             }
         }

@@ -103,6 +103,7 @@ impl Run {
         secrecy::mark_quotations(&mut found.inputs, &known);
         secrecy::mark_quotations(&mut found.outputs, &known);
         self.reporter.conceal_resource(&found);
+        found.init_errors.iter_mut().for_each(|reason| *reason = self.reporter.redact(reason));
         Ok(found)
     }
 

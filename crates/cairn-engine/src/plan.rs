@@ -99,6 +99,7 @@ fn apply_replace_on_changes(diff: &mut Diff, old: &ResourceState, new: &Resource
     }
     let (old_inputs, inputs) =
         (Value::Object(old.inputs.clone()), Value::Object(new.inputs.clone()));
+    let mut roots = std::collections::BTreeSet::new();
     for pattern in new.replace_on_changes.iter().map(|pattern| PropertyPath::lenient(pattern)) {
         for path in &changed {
             // A provider may report only the container of the property that the pattern names.
@@ -108,11 +109,12 @@ fn apply_replace_on_changes(diff: &mut Diff, old: &ResourceState, new: &Resource
                     path.0.iter().chain(pattern.0.iter().skip(path.0.len())).cloned().collect();
                 head.covers(path) && differs_at(&exact, Some(&old_inputs), Some(&inputs))
             };
-            if let Some(root) = path.root().filter(|_| pattern.covers(path) || below()) {
-                diff.changed.insert(root.to_owned());
-                diff.replace_on(root);
-            }
+            roots.extend(path.root().filter(|_| pattern.covers(path) || below()));
         }
+    }
+    for root in roots {
+        diff.changed.insert(root.to_owned());
+        diff.replace_on(root);
     }
 }
 

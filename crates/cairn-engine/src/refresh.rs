@@ -50,7 +50,7 @@ impl Run {
         let mut settled = Record::new();
         for (operation, PendingOperation { resource, kind, .. }) in pending.iter().enumerate() {
             let is_create = *kind == OperationKind::Creating;
-            if !scope.includes(scope.marks(&resource.urn, [])) || (is_create && !clear_creates) {
+            if !self.is_in_scope(resource) || (is_create && !clear_creates) {
                 continue;
             }
             if is_create {
@@ -64,6 +64,12 @@ impl Run {
         if !settled.is_empty() && self.commit(settled).await.is_ok() {
             self.summary().other_changes = true;
         }
+    }
+
+    fn is_in_scope(&self, resource: &ResourceState) -> bool {
+        let (scope, ledger) = (&self.settings.scope, self.ledger());
+        let needed = resource.needs().flat_map(|urn| ledger.named(urn));
+        scope.includes(scope.marks(&resource.urn, needed.map(|entry| ledger.entries[*entry].marks)))
     }
 
     async fn refresh_entry(&self, old: &Held) -> Attempt {

@@ -295,7 +295,7 @@ impl Run {
     /// Whether the resource has moved to a provider that says it cannot manage the old one's objects.
     async fn provider_replaced(&self, old: &ResourceState, new: &ResourceState) -> Attempt<bool> {
         let (Some(before), Some(after)) = (&old.provider, &new.provider) else { return Ok(false) };
-        if before.id == after.id || !new.custom {
+        if before.id == after.id {
             return Ok(false);
         }
         let (before, after) = (self.providers.slot(before)?, self.providers.slot(after)?);

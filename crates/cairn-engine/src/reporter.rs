@@ -1,7 +1,7 @@
 //! Sends events, keeping known secrets out of text that came from programs and providers.
 
 use std::collections::BTreeSet;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use cairn_model::{Diagnostic, ResourceState, Severity, Urn, Value};
 use cairn_protocol::Logger;
@@ -74,7 +74,7 @@ impl Reporter {
     }
 
     fn learn_text(&self, text: &str) {
-        let mut secrets = self.secrets.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut secrets = crate::run::lock(&self.secrets);
         // Output arrives line by line, and often quoted.
         for mut line in text.lines().map(str::trim) {
             while line.len() >= SHORTEST_MASKED {
@@ -88,7 +88,7 @@ impl Reporter {
 
     /// The text with every known secret masked, overlapping ones too.
     pub fn redact(&self, text: &str) -> String {
-        let secrets = self.secrets.lock().unwrap_or_else(PoisonError::into_inner);
+        let secrets = crate::run::lock(&self.secrets);
         let mut spans: Vec<_> = secrets
             .iter()
             .filter(|secret| secret.len() <= text.len())

@@ -107,13 +107,17 @@ impl Scope {
 
     /// The next step when the run needs a resource that it leaves out.
     pub(crate) fn how_to_include(&self, urn: &Urn) -> String {
-        let quoted = format!("'{}'", urn.as_str().replace('\'', r"'\''"));
+        let quoted = shell_quoted(urn);
         if self.targets.is_empty() {
             format!("do not exclude {quoted}, or exclude both")
         } else {
             format!("add --target {quoted}")
         }
     }
+}
+
+pub(crate) fn shell_quoted(urn: &Urn) -> String {
+    format!("'{}'", urn.as_str().replace('\'', r"'\''"))
 }
 
 #[cfg(test)]

@@ -13,7 +13,7 @@ use crate::teardown::{Doomed, Remains};
 #[derive(Default)]
 pub(crate) struct Verdicts {
     pub doomed: Vec<Doomed>,
-    /// Each stops the whole sweep.
+    /// Each stops the whole sweep, unless the run goes on after errors.
     refusals: Vec<Diagnostic>,
     notes: Vec<Diagnostic>,
 }

@@ -142,9 +142,9 @@ fn refusal(doomed: &ResourceState, twin: &ResourceState) -> Diagnostic {
         "it was not deleted, because it has the same ID as {other} and deleting it would destroy that object"
     );
     Diagnostic::error(message).help(format!(
-        "forget the old entry with `cairn state remove '{}'`; or, if two objects of this type \
+        "forget the old entry with `cairn state remove {}`; or, if two objects of this type \
          can have one ID, list `{}` under `sharedIds` in Cairn.yaml",
-        doomed.urn.as_str().replace('\'', r"'\''"),
+        crate::scope::shell_quoted(&doomed.urn),
         doomed.type_token
     ))
 }

@@ -66,7 +66,7 @@ impl Function {
             }
             Self::Kustomize => {
                 inputs.allow(&["directory"])?;
-                let setting = std::env::var("PULUMI_K8S_KUSTOMIZE_HELM").unwrap_or_default();
+                let setting = site.variable("PULUMI_K8S_KUSTOMIZE_HELM").unwrap_or_default();
                 let enable_helm = setting == "1" || setting.eq_ignore_ascii_case("true");
                 let directory = for_kustomize(inputs.required("directory")?);
                 let kustomize = Kustomize {

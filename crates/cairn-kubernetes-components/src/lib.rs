@@ -45,6 +45,8 @@ pub trait Site: Send + Sync {
     /// As text, with the chosen context current. Nothing without a reachable cluster.
     async fn kubeconfig(&self) -> Option<String>;
 
+    fn variable(&self, name: &str) -> Option<&str>;
+
     fn warn(&self, message: String);
 }
 

@@ -8,10 +8,23 @@ use sha2::{Digest, Sha256};
 use crate::annotations::{self, AUTONAMED};
 use crate::session::{Session, is_unreachable};
 use crate::subject::Subject;
-use crate::values::{is_unknown, remove, remove_server_metadata, set, to_json, with_secrets};
+use crate::values::{
+    is_unknown, remove, remove_server_metadata, set, to_json, unknown, with_secrets,
+};
 use crate::{Json, Result, failure};
 
 const MANAGED_BY: &str = "app.kubernetes.io/managed-by";
+
+/// Encoded, the marker of an unknown would pass for a value.
+fn fold_string_data(manifest: &mut Json) {
+    let texts = manifest["stringData"].as_object().into_iter().flatten();
+    let unknown_keys: Vec<_> =
+        texts.filter(|(_, text)| is_unknown(text)).map(|(key, _)| key.clone()).collect();
+    object::fold_string_data(manifest);
+    if manifest["stringData"].is_null() {
+        unknown_keys.iter().for_each(|key| set(manifest, &["data", key], unknown()));
+    }
+}
 
 impl Session {
     pub(crate) async fn check(
@@ -29,7 +42,7 @@ impl Session {
         self.validate(subject)?;
         let (old, mut manifest) = (to_json(&request.old_inputs), subject.manifest.clone());
         remove_server_metadata(&mut manifest);
-        object::fold_string_data(&mut manifest);
+        fold_string_data(&mut manifest);
         if subject.is_crd() {
             remove(&mut manifest, &["status"]);
             // The server never gives this back.
@@ -126,4 +139,19 @@ fn name(manifest: &mut Json, old: &Json, subject: &Subject, request: &CheckReque
 pub(crate) fn has_generated_name(manifest: &Json) -> bool {
     let prefix = manifest["metadata"]["generateName"].as_str().unwrap_or_default();
     object::name(manifest).is_empty() && !prefix.is_empty()
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn an_unknown_text_of_a_secret_stays_unknown() {
+        let texts = json!({"user": "a", "password": unknown()});
+        let mut secret = json!({"apiVersion": "v1", "kind": "Secret", "stringData": texts});
+        fold_string_data(&mut secret);
+        assert_eq!(secret["data"], json!({"user": "YQ==", "password": unknown()}));
+    }
 }

@@ -30,8 +30,14 @@ impl Site for Session {
         Some(self.target().ok()?.to_kubeconfig())
     }
 
+    fn variable(&self, name: &str) -> Option<&str> {
+        self.settings.variable(name)
+    }
+
     fn warn(&self, message: String) {
-        if !(message.contains("hook") && self.settings.is_on("suppressHelmHookWarnings")) {
+        if !(message.starts_with("`includeHooks`")
+            && self.settings.is_on("suppressHelmHookWarnings"))
+        {
             self.warn_once(message);
         }
     }

@@ -8,22 +8,11 @@ use crate::annotations::{self, SKIP_AWAIT};
 use crate::record::{Record, id_of};
 use crate::session::Session;
 use crate::subject::Subject;
-use crate::{Json, Result, ownership, read};
+use crate::{Result, ownership, read};
 
 /// For other kinds `skipAwait` is only about readiness, as with Pulumi.
 const MAY_SKIP: [&str; 7] =
     ["DaemonSet", "Deployment", "Job", "Namespace", "Pod", "ReplicationController", "StatefulSet"];
-
-fn holders(live: &Json) -> String {
-    let lists = [&live["metadata"]["finalizers"], &live["spec"]["finalizers"]];
-    let names: Vec<_> =
-        lists.into_iter().flat_map(object::items).filter_map(Json::as_str).collect();
-    if names.is_empty() {
-        "it is shutting down".into()
-    } else {
-        format!("finalizers hold it: {}", names.join(", "))
-    }
-}
 
 impl Session {
     pub(crate) async fn delete(
@@ -60,7 +49,6 @@ impl Session {
         let options = DeleteOptions {
             propagation: annotations::propagation(&record.applied).unwrap_or_default(),
             uid: Some(object::uid(&record.live).to_owned()).filter(|uid| !uid.is_empty()),
-            dry_run: false,
         };
         let last = match client.delete(&kind, &record.namespace, &record.name, &options).await {
             Ok(Deleted::Pending(last)) => last,
@@ -75,14 +63,14 @@ impl Session {
         if annotations::is_on(&record.applied, SKIP_AWAIT) && MAY_SKIP.contains(&subject.kind()) {
             return Ok(());
         }
-        self.status(subject, &format!("waiting until it is gone: {}", holders(&last)));
+        self.status(subject, &format!("waiting until it is gone: {}", object::why_it_stays(&last)));
         let limit = annotations::timeout(&record.applied, timeout);
         let waited = client.wait_until_gone(&kind, &last, Instant::now() + limit);
         match self.cancelled.run_until_cancelled(waited).await.transpose().map_err(failed)? {
             Some(Waited::Gone) => Ok(()),
             Some(Waited::TimedOut(last) | Waited::Met(last)) => {
                 let (id, seconds) = (id_of(&last), limit.as_secs_f64());
-                let (kind, holders) = (kind.kind, holders(&last));
+                let (kind, holders) = (kind.kind, object::why_it_stays(&last));
                 let reason =
                     format!("deleting the {kind} {id} timed out after {seconds} s: {holders}");
                 Err(ProviderError::Failed(subject.mask.apply(&reason)))

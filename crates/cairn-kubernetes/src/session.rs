@@ -44,8 +44,8 @@ fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 }
 
 fn defined_by(crd: &Json) -> GroupAndKind {
-    let text = |value: &Json| value.as_str().unwrap_or_default().to_owned();
-    (text(&crd["spec"]["group"]), text(&crd["spec"]["names"]["kind"]))
+    let (group, kind) = cairn_cluster::object::defined_by(crd);
+    (group.into(), kind.into())
 }
 
 /// Rejected credentials do not count: that cluster is still there.

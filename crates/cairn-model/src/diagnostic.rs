@@ -44,6 +44,7 @@ impl Location {
 pub struct Cause {
     pub property: PropertyPath,
     pub message: String,
+    #[doc(hidden)]
     pub location: Option<Location>,
 }
 
@@ -57,15 +58,19 @@ pub struct Report {
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Diagnostic {
+    #[doc(hidden)]
     pub severity: Severity,
     pub message: String,
+    #[doc(hidden)]
     pub urn: Option<Urn>,
     pub location: Option<Location>,
     pub help: Option<String>,
+    #[doc(hidden)]
     pub report: Option<Box<Report>>,
 }
 
 impl Diagnostic {
+    #[doc(hidden)]
     pub fn new(severity: Severity, message: impl Into<String>) -> Self {
         Self {
             severity,
@@ -81,22 +86,26 @@ impl Diagnostic {
         Self::new(Severity::Error, message)
     }
 
+    #[doc(hidden)]
     pub fn warning(message: impl Into<String>) -> Self {
         Self::new(Severity::Warning, message)
     }
 
     /// Refuses, by name, something that Cairn lacks.
+    #[doc(hidden)]
     pub fn unsupported(what: impl fmt::Display) -> Self {
         Self::error(format!("{what} is not supported by Cairn"))
             .help("remove it, or keep using Pulumi for this stack")
     }
 
     #[must_use]
+    #[doc(hidden)]
     pub fn about(self, urn: &Urn) -> Self {
         Self { urn: Some(urn.clone()), ..self }
     }
 
     #[must_use]
+    #[doc(hidden)]
     pub fn at(self, location: &Location) -> Self {
         Self { location: Some(location.clone()), ..self }
     }
@@ -107,12 +116,14 @@ impl Diagnostic {
     }
 
     #[must_use]
+    #[doc(hidden)]
     pub fn with(self, report: Report) -> Self {
         Self { report: Some(Box::new(report)), ..self }
     }
 
     /// Points from a name that does not exist to the nearest that does.
     #[must_use]
+    #[doc(hidden)]
     pub fn suggest<'a>(self, name: &str, valid: impl IntoIterator<Item = &'a str>) -> Self {
         match nearest(name, valid) {
             Some(nearest) => self.help(format!("the nearest valid name is `{nearest}`")),

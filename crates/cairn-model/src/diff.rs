@@ -74,6 +74,7 @@ impl Diff {
     }
 
     /// Cuts each path short at a secret in any of `sides`, because the keys inside one are secret too.
+    #[doc(hidden)]
     pub fn hide_keys(&mut self, sides: &[&PropertyMap]) {
         let cut = |text: &str| {
             let mut path = PropertyPath::lenient(text);
@@ -88,6 +89,7 @@ impl Diff {
         }
     }
 
+    #[doc(hidden)]
     pub fn needs_replacement(&self) -> bool {
         !self.replaces.is_empty() || self.detailed.values().any(|detail| detail.replace)
     }

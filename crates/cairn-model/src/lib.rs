@@ -21,7 +21,7 @@ mod value;
 mod version;
 
 pub use asset::{Archive, ArchiveMember, ArchiveSource, Asset, AssetSource};
-pub use carry::carry_secrets;
+pub use carry::{carry_secrets, mirror_secrets};
 pub use config::{Config, ConfigEntry};
 pub use diagnostic::{Cause, Diagnostic, Location, Report, Severity, nearest};
 pub use diff::{Changes, Diff, DiffKind, PropertyDiff};

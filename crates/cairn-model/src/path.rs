@@ -15,7 +15,7 @@ pub enum Segment {
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct PropertyPath(pub Vec<Segment>);
+pub struct PropertyPath(#[doc(hidden)] pub Vec<Segment>);
 
 #[derive(Debug, thiserror::Error)]
 #[error("`{path}` is not a property path: {reason}; write it like a.b[0][\"c.d\"]")]
@@ -131,12 +131,14 @@ impl PropertyPath {
     }
 
     /// Whether `other` is at or below this path, which may hold wildcards.
+    #[doc(hidden)]
     pub fn covers(&self, other: &Self) -> bool {
         self.0.len() <= other.0.len()
             && self.0.iter().zip(&other.0).all(|(a, b)| *a == Segment::Any || a == b)
     }
 
     /// Shortens the path to the first secret it meets in `properties`, whose keys are secret too.
+    #[doc(hidden)]
     pub fn stop_at_secret(&mut self, properties: &PropertyMap) {
         let mut value = self.root().and_then(|root| properties.get(root));
         for depth in 1..self.0.len() {
@@ -150,6 +152,7 @@ impl PropertyPath {
 
     /// Puts back in `new` what `old` holds at this path. Returns false where that is impossible
     /// because a list changed its length or a value its shape.
+    #[doc(hidden)]
     pub fn restore(&self, old: &PropertyMap, new: &mut PropertyMap) -> bool {
         restore_members(&self.0, old, new, false)
     }

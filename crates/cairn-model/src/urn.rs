@@ -42,6 +42,7 @@ impl Urn {
 
     /// The same types, under other names.
     #[must_use]
+    #[doc(hidden)]
     pub fn renamed(&self, stack: &str, project: &str, name: &str) -> Self {
         Self::new(stack, project, None, self.qualified_type(), name)
     }
@@ -63,6 +64,7 @@ impl Urn {
     }
 
     /// The type, preceded by the types of its ancestors.
+    #[doc(hidden)]
     pub fn qualified_type(&self) -> &str {
         self.part(2)
     }
@@ -75,6 +77,7 @@ impl Urn {
         self.part(3)
     }
 
+    #[doc(hidden)]
     pub fn is_stack(&self) -> bool {
         self.qualified_type() == STACK_TYPE
     }
@@ -84,6 +87,7 @@ impl Urn {
     }
 
     /// A provider that the engine declared on the program's behalf.
+    #[doc(hidden)]
     pub fn is_default_provider(&self) -> bool {
         self.is_provider() && (self.name() == "default" || self.name().starts_with("default_"))
     }

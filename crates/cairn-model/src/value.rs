@@ -37,6 +37,7 @@ impl Secret {
         &self.0
     }
 
+    #[doc(hidden)]
     pub fn expose_mut(&mut self) -> &mut Value {
         &mut self.0
     }
@@ -98,6 +99,7 @@ impl Value {
 
     /// A copy that is safe to show: every secret is the text `[secret]`.
     #[must_use]
+    #[doc(hidden)]
     pub fn masked(&self) -> Self {
         match self {
             Self::Secret(_) => "[secret]".into(),
@@ -134,6 +136,7 @@ impl Value {
     }
 
     /// Whether `test` holds for this value or one inside it, secret or not.
+    #[doc(hidden)]
     pub fn any(&self, test: &impl Fn(&Self) -> bool) -> bool {
         test(self)
             || match self {
@@ -145,6 +148,7 @@ impl Value {
     }
 
     /// The values directly inside this one.
+    #[doc(hidden)]
     pub fn children_mut(&mut self) -> Box<dyn Iterator<Item = &mut Self> + '_> {
         match self {
             Self::Array(items) => Box::new(items.iter_mut()),
@@ -163,6 +167,7 @@ impl Value {
     }
 
     /// The levels of nesting that this value takes when written out.
+    #[doc(hidden)]
     pub fn depth(&self) -> usize {
         match self {
             Self::Array(items) => 1 + items.iter().map(Self::depth).max().unwrap_or(0),
@@ -192,6 +197,7 @@ impl Value {
     }
 
     /// The keys whose values differ by [`Value::same_content`].
+    #[doc(hidden)]
     pub fn changed_keys<'a>(
         old: &'a PropertyMap,
         new: &'a PropertyMap,

@@ -19,6 +19,7 @@ pub struct ProgramInfo {
     pub project: String,
     pub stack: String,
     /// The folder of `Pulumi.yaml`.
+    #[doc(hidden)]
     pub root_directory: PathBuf,
     /// The folder that the program runs in, and that relative paths start from.
     pub working_directory: PathBuf,
@@ -227,7 +228,7 @@ pub trait Logger: Send + Sync {
     fn transfer(&self, _transfer: Transfer) {}
 }
 
-/// How far a download has got, in bytes.
+/// How far a download has got, in bytes. Its last report is `finished`, also when it failed.
 #[derive(Clone, Debug)]
 pub struct Transfer {
     /// The same in each report of one download.

@@ -15,6 +15,7 @@ pub enum ProviderError {
     Failed(String),
     /// Like `Failed`, with a next step and perhaps the properties at fault.
     #[error("{0}")]
+    #[doc(hidden)]
     Refused(Box<Diagnostic>),
     /// The object exists but is not ready.
     #[error("{}", reasons.join("\n"))]
@@ -83,6 +84,7 @@ pub struct Checked {
     pub inputs: PropertyMap,
     pub failures: Vec<CheckFailure>,
     /// The provider is too old to be told how to name things.
+    #[doc(hidden)]
     pub ignored_autonaming: bool,
 }
 

@@ -12,7 +12,7 @@ use crate::constraint::parse_version;
 use crate::hashes::{self, Hashes};
 use crate::lock::{self, Pin, Verdict};
 use crate::mirror::{self, Candidate, Layout};
-use crate::progress::{Meter, Progress};
+use crate::progress::Meter;
 use crate::registry::{Registry, Release, TAMPERED};
 use crate::store::{Package, Store};
 use crate::{Constraint, Result, Source, file_error, platform};
@@ -27,7 +27,7 @@ pub struct Installer {
     pub lock_file: Option<PathBuf>,
     /// A base URL that stands in for the default registry.
     pub registry: Option<String>,
-    pub progress: Arc<dyn Fn(Progress) + Send + Sync>,
+    pub progress: Arc<dyn Fn(cairn_protocol::Transfer) + Send + Sync>,
 }
 
 #[derive(Clone, Debug)]

@@ -22,7 +22,6 @@ use cairn_model::Diagnostic;
 pub use constraint::Constraint;
 pub use installer::{Binary, Installer};
 pub use plugins::{PluginInstaller, WantedPlugin, plugin_platform};
-pub use progress::Progress;
 pub use source::Source;
 
 type Result<T> = std::result::Result<T, Diagnostic>;

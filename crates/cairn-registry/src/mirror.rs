@@ -26,19 +26,19 @@ pub(crate) struct Candidate {
 
 /// Best first: those under the source's own host, then the newest, then the earliest mirror's.
 pub(crate) fn candidates(mirrors: &[PathBuf], source: &Source) -> Vec<Candidate> {
-    let in_namespace = |namespace: &str| {
+    let in_namespace = |namespace: &str, accepts: fn(&Path) -> bool| {
         let mut found = Vec::new();
-        for (host, folder) in mirrors.iter().flat_map(|mirror| children(mirror)) {
+        for (host, folder) in mirrors.iter().filter(|it| accepts(it)).flat_map(|it| children(it)) {
             let folder = folder.join(namespace).join(&source.name);
             let packages = packages(&folder, &source.name);
             found.extend(packages.map(|package| (host != source.host, package)));
         }
         found
     };
-    let mut found = in_namespace(&source.namespace);
+    let mut found = in_namespace(&source.namespace, |_| true);
     if found.is_empty() {
-        // conda-forge files every provider there.
-        found = in_namespace(DEFAULT_NAMESPACE);
+        // conda-forge files every provider there. Elsewhere it would be another publisher's.
+        found = in_namespace(DEFAULT_NAMESPACE, |mirror| mirror.join("../conda-meta").is_dir());
     }
     found.sort_by_key(|(is_foreign, package)| (*is_foreign, Reverse(package.version.clone())));
     found.into_iter().map(|(_, package)| package).collect()

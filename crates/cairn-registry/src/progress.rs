@@ -2,29 +2,22 @@
 
 use std::io::{self, Read};
 
+use cairn_protocol::Transfer;
+
 const BYTES_PER_REPORT: u64 = 1 << 18;
 
-/// One step, such as a download, in bytes. Its last report is `finished`, also when it failed.
-#[derive(Clone, Debug)]
-pub struct Progress {
-    pub what: String,
-    pub done: u64,
-    pub total: Option<u64>,
-    pub finished: bool,
-}
-
 pub(crate) struct Meter<'a> {
-    listener: &'a dyn Fn(Progress),
-    state: Progress,
+    listener: &'a dyn Fn(Transfer),
+    state: Transfer,
     pub subject: String,
 }
 
 struct Counted<'a, 'b, R>(R, &'a mut Meter<'b>);
 
 impl<'a> Meter<'a> {
-    pub(crate) fn new(listener: &'a dyn Fn(Progress), action: &str, subject: String) -> Self {
+    pub(crate) fn new(listener: &'a dyn Fn(Transfer), action: &str, subject: String) -> Self {
         let what = format!("{action} {subject}");
-        Self { listener, state: Progress { what, done: 0, total: None, finished: false }, subject }
+        Self { listener, state: Transfer { what, done: 0, total: None, finished: false }, subject }
     }
 
     pub(crate) fn start(&mut self, total: Option<u64>) {
@@ -39,7 +32,7 @@ impl<'a> Meter<'a> {
 
 impl Drop for Meter<'_> {
     fn drop(&mut self) {
-        (self.listener)(Progress { finished: true, ..self.state.clone() });
+        (self.listener)(Transfer { finished: true, ..self.state.clone() });
     }
 }
 

@@ -156,6 +156,7 @@ pub(crate) fn to_registration(goal: &Goal, package_ref: String) -> proto::Regist
         delete_before_replace_defined: options.delete_before_replace.is_some(),
         additional_secret_outputs: options.additional_secret_outputs,
         providers: options.providers,
+        plugin_checksums: options.plugin_checksums,
         hooks: options.hooks,
         import_id: options.import,
         hide_diffs: options.hide_diff,

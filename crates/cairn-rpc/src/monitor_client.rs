@@ -91,6 +91,7 @@ impl RemoteMonitor {
             package_ref: self.package_ref(&options.plugin).await?,
             version: options.plugin.version,
             plugin_download_url: options.plugin.download_url,
+            plugin_checksums: options.plugin.checksums,
             additional_secret_outputs: options.additional_secret_outputs,
             accept_secrets: true,
             accept_resources: true,
@@ -140,6 +141,7 @@ impl Monitor for RemoteMonitor {
             provider,
             version,
             plugin_download_url,
+            plugin_checksums,
             package_ref,
             ..
         } = self.read_request(goal, id).await?;
@@ -151,8 +153,8 @@ impl Monitor for RemoteMonitor {
             provider,
             version,
             plugin_download_url,
+            plugin_checksums,
             package_ref,
-            ..Default::default()
         };
         let found = answer(self.client().exists_resource(request).await)?;
         Ok((!found.unknown).then_some(found.exists))
@@ -176,6 +178,7 @@ impl Monitor for RemoteMonitor {
             depends_on: texts(&invocation.dependencies),
             version: invocation.plugin.version,
             plugin_download_url: invocation.plugin.download_url,
+            plugin_checksums: invocation.plugin.checksums,
             accept_resources: true,
             ..Default::default()
         };
@@ -197,6 +200,7 @@ impl Monitor for RemoteMonitor {
             provider: text(&call.provider),
             version: call.plugin.version,
             plugin_download_url: call.plugin.download_url,
+            plugin_checksums: call.plugin.checksums,
             ..Default::default()
         };
         component::from_returned(answer(self.client().call(request).await)?).map_err(failure)

@@ -58,10 +58,16 @@ fn package(reference: &str) -> Result<Option<PluginChoice>> {
     Ok(known)
 }
 
-fn plugin(reference: &str, version: &str, download_url: &str) -> Result<PluginChoice> {
+fn plugin(
+    reference: &str,
+    version: &str,
+    download_url: &str,
+    checksums: &std::collections::BTreeMap<String, Vec<u8>>,
+) -> Result<PluginChoice> {
     Ok(package(reference)?.unwrap_or_else(|| PluginChoice {
         version: version.into(),
         download_url: download_url.into(),
+        checksums: checksums.clone(),
         ..PluginChoice::default()
     }))
 }
@@ -219,7 +225,12 @@ impl proto::resource_monitor_server::ResourceMonitor for MonitorService {
         };
         let (id, plugin) = (
             goal::known_id(&request.id),
-            plugin(&request.package_ref, &request.version, &request.plugin_download_url),
+            plugin(
+                &request.package_ref,
+                &request.version,
+                &request.plugin_download_url,
+                &request.plugin_checksums,
+            ),
         );
         let goal = self
             .require(format!("the resource `{}`", request.name), || {
@@ -248,6 +259,7 @@ impl proto::resource_monitor_server::ResourceMonitor for MonitorService {
             provider,
             version,
             plugin_download_url,
+            plugin_checksums,
             package_ref,
             ..
         } = request.into_inner();
@@ -261,7 +273,10 @@ impl proto::resource_monitor_server::ResourceMonitor for MonitorService {
         };
         let goal = self
             .require(what, || {
-                goal::from_read(read, plugin(&package_ref, &version, &plugin_download_url)?)
+                goal::from_read(
+                    read,
+                    plugin(&package_ref, &version, &plugin_download_url, &plugin_checksums)?,
+                )
             })
             .await;
         let exists = unless_stopped(self.monitor.exists(goal, goal::known_id(&id)).await).await?;
@@ -291,7 +306,12 @@ impl proto::resource_monitor_server::ResourceMonitor for MonitorService {
     ) -> Answer<proto::ResourceInvokeResponse> {
         let request = request.into_inner();
         let accepts = Accepts { resources: request.accept_resources, ..Accepts::VALUES };
-        let plugin = plugin(&request.package_ref, &request.version, &request.plugin_download_url);
+        let plugin = plugin(
+            &request.package_ref,
+            &request.version,
+            &request.plugin_download_url,
+            &request.plugin_checksums,
+        );
         let invocation = self
             .require(format!("the function `{}`", request.tok), || {
                 goal::from_invoke(request, plugin?)
@@ -315,7 +335,12 @@ impl proto::resource_monitor_server::ResourceMonitor for MonitorService {
         request: Request<proto::ResourceCallRequest>,
     ) -> Answer<proto::CallResponse> {
         let request = request.into_inner();
-        let plugin = plugin(&request.package_ref, &request.version, &request.plugin_download_url);
+        let plugin = plugin(
+            &request.package_ref,
+            &request.version,
+            &request.plugin_download_url,
+            &request.plugin_checksums,
+        );
         let call = self
             .require(format!("the method `{}`", request.tok), || goal::from_call(request, plugin?))
             .await;

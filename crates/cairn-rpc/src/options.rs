@@ -180,7 +180,7 @@ fn decode_hooks(mut hooks: ResourceHooksBinding) -> HookNames {
         .collect()
 }
 
-pub(crate) fn encode_hooks(hooks: &HookNames) -> ResourceHooksBinding {
+fn encode_hooks(hooks: &HookNames) -> ResourceHooksBinding {
     let mut binding = ResourceHooksBinding::default();
     moments(&mut binding)
         .into_iter()

@@ -53,7 +53,9 @@ fn respond<T, U>(
 ) -> Answer<U> {
     answer.map(encode).map(Response::new).map_err(|mut error| {
         if let ProviderError::Partial { object, .. } = &mut error {
-            sources.iter().for_each(|source| carry_secrets(source, &mut object.outputs));
+            for properties in object.inputs.iter_mut().chain([&mut object.outputs]) {
+                sources.iter().for_each(|source| carry_secrets(source, properties));
+            }
         }
         to_status(error)
     })

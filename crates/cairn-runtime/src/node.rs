@@ -40,7 +40,10 @@ impl Node {
                 .option("typescript")
                 .map_or(Ok(true), |node| node.flag("`typescript`"))?,
             tsconfig: option(runtime, "tsconfig")?.map(str::to_owned),
-            package_manager: option(runtime, "packagemanager")?.unwrap_or("npm").to_owned(),
+            package_manager: option(runtime, "packagemanager")?
+                .filter(|name| *name != "auto")
+                .unwrap_or("npm")
+                .to_owned(),
         })
     }
 

@@ -71,7 +71,7 @@ impl Python {
 
     pub(crate) fn script(&self, path: &Path) -> Command {
         let mut command = self.command();
-        // Without this, modules would be looked for beside the script, in a folder open to everyone.
+        // Without this, modules would be looked for beside the script.
         command.args(["-c", BOOTSTRAP]).arg(path);
         command
     }

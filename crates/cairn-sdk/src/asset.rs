@@ -6,7 +6,7 @@ use serde_json::{Map, Value, json};
 use crate::wire::{ARCHIVE, ASSET, SIGNATURE};
 
 /// The content of one file.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize)]
 #[serde(transparent)]
 pub struct Asset(Value);
 

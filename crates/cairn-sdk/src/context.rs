@@ -82,9 +82,10 @@ impl Context {
         build: impl FnOnce(&Self) -> Result<T>,
     ) -> Result<(Resource, T)> {
         let (component, inner) = self.open(type_token, name);
-        self.exports.borrow_mut().components.push(inner.clone());
-
-        Ok((component, build(&inner)?))
+        // After a failure, the outputs of the last run are better than a part of the new ones.
+        let built = build(&inner)?;
+        self.exports.borrow_mut().components.push(inner);
+        Ok((component, built))
     }
 
     /// Another stack, as `organization/PROJECT/STACK`. Ask for each only once.

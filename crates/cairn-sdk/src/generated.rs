@@ -1,4 +1,4 @@
-//! What generated crates are made of. Programs do not use this, but older crates still do.
+//! What generated crates are made of. Those of any release must still compile against it.
 
 // A resource may be called `String` or `Option`, so generated code names these through here.
 pub use std::{
@@ -12,9 +12,9 @@ use serde_json::json;
 
 use crate::context::Properties;
 use crate::output::Settled;
-use crate::wire;
 pub use crate::{__object as object, __resource as resource, __value as value};
-pub use crate::{Any, Archive, Asset, Context, Input, IntoInput, Output, Resource, Value};
+pub use crate::{Any, Archive, Context, IntoInput, Output, Resource, Value};
+use crate::{Input, wire};
 
 pub type Map<T> = std::collections::BTreeMap<String, T>;
 

@@ -126,7 +126,7 @@ from_plain!(
     u32 => i64 | f64 | Any,
     usize => i64 | f64 | Any,
     Value => Any,
-    crate::Asset => crate::Asset | Any,
+    crate::Asset => Any,
     crate::Archive => crate::Archive | Any
 );
 

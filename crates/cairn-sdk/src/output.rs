@@ -199,7 +199,7 @@ pub fn join<T: Join>(outputs: T) -> Output<T::Values> {
     outputs.join()
 }
 
-/// A tuple of up to eight outputs.
+/// A tuple of up to eight outputs. Only this crate implements it.
 pub trait Join {
     /// The tuple of their values.
     type Values;

@@ -97,7 +97,7 @@ fn derive(passphrase: &SecretString, salt: &[u8]) -> LessSafeKey {
 /// Bytes from the operating system's generator.
 pub fn random<const N: usize>() -> [u8; N] {
     let mut bytes = [0; N];
-    aws_lc_rs::rand::fill(&mut bytes).expect("the system provides randomness");
+    getrandom::fill(&mut bytes).expect("the system provides randomness");
     bytes
 }
 

@@ -8,8 +8,8 @@ use cairn_engine::Plugin;
 use cairn_model::{Diagnostic, package_of};
 use cairn_plugins::{Installed, MANIFEST};
 use cairn_project::{Project, Runtime, Server, Settings};
-use cairn_protocol::{PluginChoice, Transfer};
-use cairn_registry::{PluginInstaller, Progress, WantedPlugin};
+use cairn_protocol::PluginChoice;
+use cairn_registry::{PluginInstaller, WantedPlugin};
 use cairn_runtime::Dependencies;
 
 use crate::Plugins;
@@ -35,9 +35,7 @@ impl Plugins {
             overrides: variable("PULUMI_PLUGIN_DOWNLOAD_URL_OVERRIDES").unwrap_or_default(),
             github_token: variable("GITHUB_TOKEN"),
             gitlab_token: variable("GITLAB_TOKEN"),
-            progress: Arc::new(move |Progress { what, done, total, finished }| {
-                logger.transfer(Transfer { what, done, total, finished })
-            }),
+            progress: Arc::new(move |transfer| logger.transfer(transfer)),
         };
         let program = format!("pulumi-{}-{}", wanted.kind, wanted.name);
         let Some(unfinished) =
@@ -172,38 +170,6 @@ impl Plugins {
             }
         }
         Ok(())
-    }
-
-    /// Says who would serve a provider in the state, without starting or fetching anything.
-    pub fn check_provider(&self, provider: &cairn_model::ResourceState) -> Result<String> {
-        let plugin = cairn_engine::plugin_of(provider)?;
-        let is_own = [cairn_local::PACKAGE, "pulumi", "pulumi-nodejs", "pulumi-python"]
-            .contains(&plugin.name.as_str());
-        let who = match self.server(plugin.package(), &plugin) {
-            Server::Terraform { source, .. } => format!("the Terraform provider {source}"),
-            Server::Plugin if !is_own => {
-                let (Installed::Executable(path) | Installed::Source(path)) =
-                    self.find(&plugin).map_err(|missing| {
-                        offer_alternative(missing, plugin.package(), &plugin.name)
-                    })?;
-                path.display().to_string()
-            }
-            _ => "built in".into(),
-        };
-        Ok(format!("{}: {who}", plugin.package()))
-    }
-
-    /// Whether the program's language is there.
-    pub async fn check_runtime(&self, project: &Project) -> Result<()> {
-        let (runtime, folder, machine) =
-            (&project.runtime, project.program_folder(), &self.environment.machine);
-        match runtime.name.as_str() {
-            "yaml" => Ok(()),
-            "go" => cairn_runtime::Go::new(runtime, &folder, machine).map(drop),
-            "rust" => cairn_runtime::Rust::new(runtime, &folder, machine).map(drop),
-            "nodejs" | "python" => self.launcher(project).await.map(drop),
-            _ => LanguagePlugin::start(self, project).await.map(drop),
-        }
     }
 
     fn is_cached(

@@ -1,6 +1,7 @@
 //! Wires projects, state, providers and programs into operations on a stack.
 
 mod backend;
+mod checking;
 mod declaring;
 mod environment;
 mod error;

@@ -31,7 +31,7 @@ pub(crate) fn describe(command: &str, urns: &[Urn]) -> String {
 
 impl Stack {
     /// It has the configuration, because Pulumi takes a stack's latest from its last entry.
-    pub(crate) fn entry(&self, kind: &str, message: &str) -> HistoryEntry {
+    pub fn entry(&self, kind: &str, message: &str) -> HistoryEntry {
         let config = self.file().ok().and_then(|file| file.sealed_config().ok());
         HistoryEntry { config, ..HistoryEntry::now(kind, message) }
     }

@@ -7,8 +7,8 @@ use std::sync::Arc;
 use cairn_engine::Plugin;
 use cairn_model::Diagnostic;
 use cairn_project::{Project, Server};
-use cairn_protocol::{Logger, ProviderError, Transfer};
-use cairn_registry::{Binary, Constraint, Installer, Progress, Source};
+use cairn_protocol::{Logger, ProviderError};
+use cairn_registry::{Binary, Constraint, Installer, Source};
 use cairn_terraform::{BRIDGE, BRIDGE_VERSION, Naming, Origin, Recipe, Setup, TerraformProvider};
 
 use crate::{Environment, Plugins};
@@ -34,9 +34,7 @@ impl Binaries {
         logger: &Arc<dyn Logger>,
     ) -> Self {
         let (home, reporter) = (environment.home.0.join("cairn"), logger.clone());
-        let report = move |Progress { what, done, total, finished }| {
-            reporter.transfer(Transfer { what, done, total, finished })
-        };
+        let report = move |transfer| reporter.transfer(transfer);
         Self {
             installer: Installer {
                 mirrors: environment.terraform_mirrors.clone(),
@@ -72,7 +70,11 @@ impl Binaries {
             copy.map_err(|error| Diagnostic::error(error.to_string()).help("check TMPDIR"))?;
         if let (Some(folder), Some(file)) = (&copy, &mut installer.lock_file) {
             let original = std::mem::replace(file, folder.path().join("Cairn.lock"));
-            std::fs::copy(original, file).ok();
+            if original.exists() {
+                fs_err::copy(original, file).map_err(|error| {
+                    Diagnostic::error(error.to_string()).help("check Cairn.lock and TMPDIR")
+                })?;
+            }
         }
         match origin {
             Origin::Local { path } => {

@@ -82,7 +82,7 @@ impl Stack {
 
     /// A version's configuration as Pulumi's history prints it. A secret has no value unless it is decrypted.
     pub fn config_at(&self, version: &Version, secrets: Secrets) -> Result<Map<String, Json>> {
-        let mut config = version.entry.config.clone().unwrap_or_default();
+        let (mut config, mut key) = (version.entry.config.clone().unwrap_or_default(), None);
         for value in config.values_mut() {
             let mut is_secret = false;
             map_secrets(value, &mut |text| {
@@ -90,10 +90,15 @@ impl Stack {
                 if secrets == Secrets::Sealed {
                     return Ok(Json::Null);
                 }
-                let source =
-                    source_of(&self.store().state_at(version)?)?.or(self.file()?.key_source());
-                let key = source.map(|source| self.workspace.keys.open(&source)).transpose()?;
+                if key.is_none() {
+                    let source = match source_of(&self.store().state_at(version)?)? {
+                        None => self.file()?.key_source(),
+                        known => known,
+                    };
+                    key = source.map(|source| self.workspace.keys.open(&source)).transpose()?;
+                }
                 Ok(key
+                    .as_ref()
                     .ok_or(SealError::Undecryptable)
                     .and_then(|key| key.decrypt(text))
                     .map_err(undecryptable)?
@@ -132,7 +137,10 @@ impl Stack {
         }
         let message = format!("stack restore {number}");
         locked.replace(state, self.entry("restore", &message))?;
-        Ok(version.entry.tags.map_or(Ok(()), |tags| locked.set_tags(tags, &message))?)
+        Ok(version
+            .entry
+            .tags
+            .map_or(Ok(()), |tags| locked.set_tags(tags, self.entry("edit", &message)))?)
     }
 
     /// Also removes every other copy of an earlier state. Returns how many versions went.

@@ -136,7 +136,9 @@ impl Workspace {
             }
         }
         locked.remove()?;
-        if let Some(path) = stack.file_path().ok().filter(|path| !keep_config && path.exists()) {
+        // A file named with --config-file may serve other stacks too.
+        let own = stack.project().ok().map(|project| project.stack_file_path(stack.name().stack()));
+        if let Some(path) = own.filter(|path| !keep_config && path.exists()) {
             fs_err::remove_file(path).map_err(StoreError::from)?;
         }
         if self.selected()?.as_ref() == Some(stack.name()) {

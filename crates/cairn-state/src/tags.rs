@@ -33,14 +33,13 @@ impl Store {
 
 impl LockedStack {
     /// The history gets the tags before and after.
-    pub fn set_tags(&self, tags: Tags, message: &str) -> Result<()> {
+    pub fn set_tags(&self, tags: Tags, entry: HistoryEntry) -> Result<()> {
         let before = Some(self.store.tags(&self.name)?);
         if self.last_version()?.is_none_or(|last| last.entry.tags != before) {
             self.add_history(HistoryEntry { tags: before, ..HistoryEntry::before_edit() })?;
         }
         self.write_tags(&tags)?;
-        self.add_history(HistoryEntry { tags: Some(tags), ..HistoryEntry::now("edit", message) })
-            .map(drop)
+        self.add_history(HistoryEntry { tags: Some(tags), ..entry }).map(drop)
     }
 
     pub(crate) fn write_tags(&self, tags: &Tags) -> Result<()> {

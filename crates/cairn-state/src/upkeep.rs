@@ -58,7 +58,7 @@ impl LockedStack {
     }
 
     /// Moves the history and the tags to a new stack that has `state`. This one goes last, and
-    /// running it again completes a move that was cut short.
+    /// running it again completes a move that was cut short after the state had arrived.
     pub fn rename(self, name: &StackName, state: StackState) -> Result<()> {
         state.verify()?;
         self.keep_in_history(&self.settle()?.1)?;

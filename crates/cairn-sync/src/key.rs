@@ -54,9 +54,3 @@ impl fmt::Display for Key {
 pub(crate) fn version_of(object: &Value) -> &str {
     object::api_version(object).rsplit('/').next().unwrap_or_default()
 }
-
-/// The group and the kind that a CustomResourceDefinition adds.
-pub(crate) fn defined_by(definition: &Value) -> (&str, &str) {
-    let spec = &definition["spec"];
-    (spec["group"].as_str().unwrap_or_default(), spec["names"]["kind"].as_str().unwrap_or_default())
-}

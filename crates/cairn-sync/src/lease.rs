@@ -70,7 +70,6 @@ async fn remove(client: &Client, kind: &Kind, lease: &Value) -> std::result::Res
     let options = DeleteOptions {
         propagation: Propagation::Background,
         uid: Some(object::uid(lease).into()),
-        dry_run: false,
     };
     match client.delete(kind, object::namespace(lease), object::name(lease), &options).await {
         Err(error) if error.class() != Some(Class::UidMismatch) => Err(error),

@@ -2,7 +2,6 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use crate::key::defined_by;
 use crate::{Phase, Task};
 
 /// What others need comes first. Kinds that are not here come last.
@@ -96,7 +95,7 @@ fn pull_forward(tasks: &mut [Task]) {
         .iter_mut()
         .filter(|task| task.key.is_container() && !task.is_removal() && !task.is_hook())
     {
-        let (group, kind) = defined_by(&task.object);
+        let (group, kind) = cairn_cluster::object::defined_by(&task.object);
         let need = if task.key.is_namespace() {
             (None, task.key.name.clone())
         } else {

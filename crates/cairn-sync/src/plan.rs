@@ -10,7 +10,6 @@ use serde_json::{Value, json};
 
 use crate::desired::{Declared, Purpose};
 use crate::directives::Directives;
-use crate::key::defined_by;
 use crate::selector::selects;
 use crate::survey::{Interests, Live};
 use crate::{
@@ -120,7 +119,7 @@ impl App {
         let redefined: HashSet<_> = tasks
             .iter()
             .filter(|task| task.key.is_definition())
-            .map(|task| defined_by(&task.object))
+            .map(|task| object::defined_by(&task.object))
             .map(|(group, kind)| (group.to_owned(), kind.to_owned()))
             .collect();
         let compare = |task: Task| {
@@ -165,7 +164,9 @@ impl App {
             .map(|declared| &declared.object)
             .filter(|object| Key::of(object).is_definition());
         let scopes: HashMap<_, _> = definitions
-            .map(|definition| (defined_by(definition), definition["spec"]["scope"] != "Cluster"))
+            .map(|definition| {
+                (object::defined_by(definition), definition["spec"]["scope"] != "Cluster")
+            })
             .collect();
         let (mut tasks, mut places, mut interests) =
             (Vec::new(), HashMap::<Key, &Declared>::new(), Interests::new());

@@ -6,7 +6,6 @@ use serde_json::Value;
 use crate::app::lock;
 use crate::attempt::{Attempt, Setback, Started};
 use crate::directives::Directives;
-use crate::key::defined_by;
 use crate::record::RECORD_LABEL;
 use crate::survey::is_durable;
 use crate::{Key, Options, Progress, Task, tracking};
@@ -56,11 +55,8 @@ impl Attempt<'_> {
             return Ok(Ok(None));
         }
         self.let_go(doomed).await?;
-        let how = DeleteOptions {
-            propagation: options.propagation,
-            uid: Some(object::uid(live).into()),
-            dry_run: false,
-        };
+        let how =
+            DeleteOptions { propagation: options.propagation, uid: Some(object::uid(live).into()) };
         let pending = match self.app.client.delete(kind, &key.namespace, &key.name, &how).await {
             Err(error) if error.class() == Some(Class::UidMismatch) => return Ok(Ok(None)),
             deleted => match deleted? {
@@ -77,7 +73,7 @@ impl Attempt<'_> {
     /// Something that would go with a Namespace or a CRD and must not. What cannot be listed is an error.
     async fn precious_content(&self, key: &Key, live: &Value) -> Result<Option<String>, Setback> {
         let client = &self.app.client;
-        let (kinds, namespace): (Vec<_>, _) = match defined_by(live) {
+        let (kinds, namespace): (Vec<_>, _) = match object::defined_by(live) {
             _ if key.is_namespace() => (
                 client
                     .all_kinds()
@@ -140,13 +136,7 @@ impl Attempt<'_> {
         let why = match waited {
             Some(Ok(Waited::Gone)) => return Ok(()),
             Some(Ok(Waited::TimedOut(last) | Waited::Met(last))) => {
-                let finalizers = [&last["metadata"]["finalizers"], &last["spec"]["finalizers"]]
-                    .into_iter()
-                    .flat_map(object::items);
-                format!(
-                    "timed out: {key} is held by the finalizers {}",
-                    finalizers.filter_map(Value::as_str).collect::<Vec<_>>().join(", ")
-                )
+                format!("timed out: {key} is still there; {}", object::why_it_stays(&last))
             }
             Some(Err(error)) => error.to_string(),
             None => "Terminated".into(),

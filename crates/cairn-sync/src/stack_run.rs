@@ -201,8 +201,9 @@ impl App {
                 |((_, live), data)| data.iter().all(|(key, value)| live["data"][key] == *value),
             )
         };
-        let is_recorded =
-            self.recorded(spec).is_none_or(|known| known.destroy_on_prune == spec.destroy_on_prune);
+        let is_recorded = self.recorded(spec).is_none_or(|known| {
+            known.destroy_on_prune == spec.destroy_on_prune && known.annotations == spec.annotations
+        });
         task.action = match ran.errors.first() {
             // It may need what an earlier wave makes.
             Some(error) if !self.settings.dry_run => {
@@ -382,10 +383,12 @@ impl Attempt<'_> {
         self.app.place(&mut object, true);
         let kind = self.app.client.kind_of(&object).await?;
         let live = self.app.client.get(&kind, &key.namespace, &key.name).await?;
+        let mut directives = crate::directives::Directives::default();
+        directives.options.fail_on_shared = stack.directives.options.fail_on_shared;
         let task = Task {
             phase: stack.phase,
             live,
-            ..Task::new(object, Some(kind), Default::default(), Action::Run)
+            ..Task::new(object, Some(kind), directives, Action::Run)
         };
         let task = self.app.compare(task, false, &Live::new()).await?;
         let verb = match &task.action {

@@ -167,7 +167,9 @@ impl StackSpec {
             project: project.name,
             destroy_on_prune: written.destroy_on_prune,
             annotations: annotations
-                .filter(|(key, _)| key.starts_with("argocd.argoproj.io/"))
+                .filter(|(key, _)| {
+                    key.starts_with("argocd.argoproj.io/") || key.starts_with("helm.sh/")
+                })
                 .map(|(key, value)| (key.clone(), value.clone()))
                 .collect(),
             config: written.config,

@@ -77,7 +77,8 @@ impl App {
                 .await
                 .map_err(failure)?;
             if let Ok(definitions) = self.list(&kind, None).await {
-                let defined: BTreeSet<_> = definitions.iter().map(crate::key::defined_by).collect();
+                let defined: BTreeSet<_> =
+                    definitions.iter().map(cairn_cluster::object::defined_by).collect();
                 keys.retain(|key| defined.contains(&(&key.group, &key.kind)));
             }
         }

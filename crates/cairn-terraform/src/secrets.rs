@@ -52,6 +52,16 @@ pub(crate) struct Traces {
     keys: Vec<String>,
 }
 
+/// Providers trim and quote what they repeat, and Go's JSON escapes HTML.
+fn spellings(text: &str) -> impl Iterator<Item = String> {
+    let json = serde_json::Value::from(text.trim()).to_string();
+    let quoted = &json[1..json.len() - 1];
+    let escaped = quoted.replace('<', "\\u003c").replace('>', "\\u003e").replace('&', "\\u0026");
+    let all =
+        std::collections::BTreeSet::from([text.into(), text.trim().into(), quoted.into(), escaped]);
+    all.into_iter().filter(|text: &String| !text.is_empty())
+}
+
 impl Traces {
     pub(crate) fn of(shape: &Shape, inputs: &PropertyMap) -> Self {
         let (mut traces, mut inputs) = (Self::default(), inputs.clone());
@@ -66,7 +76,7 @@ impl Traces {
         match value {
             Value::Secret(inner) => self.learn(inner.expose(), true),
             Value::String(_) | Value::Number(_) if secret => {
-                self.texts.extend(value.scalar_text().filter(|text| !text.is_empty()))
+                self.texts.extend(value.scalar_text().as_deref().into_iter().flat_map(spellings))
             }
             Value::Array(items) => items.iter().for_each(|item| self.learn(item, secret)),
             Value::Object(members) => {
@@ -117,4 +127,18 @@ pub(crate) fn mark(shape: &Shape, inputs: &PropertyMap, derived: &mut PropertyMa
     let traces = Traces::of(shape, inputs);
     derived.values_mut().for_each(|value| traces.mark(value));
     mark_sensitive(shape, derived);
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_secret_is_found_when_it_is_trimmed_or_escaped() {
+        let mut traces = Traces::default();
+        traces.learn(&Value::from("a\"<b>\n").into_secret(), false);
+        for text in ["(a\"<b>)", r#"{"k":"a\"<b>"}"#, r#"{"k":"a\"\u003cb\u003e"}"#] {
+            assert!(traces.is_quoted_in(text), "{text}");
+        }
+    }
 }

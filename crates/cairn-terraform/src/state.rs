@@ -50,6 +50,43 @@ fn stores_bare_private(kind: &Type) -> bool {
     kind.is_published && kind.is_legacy()
 }
 
+fn meta(kind: &Type, private: &[u8]) -> String {
+    let bare = serde_json::from_slice::<Option<Map<_, _>>>(private)
+        .ok()
+        .filter(|_| stores_bare_private(kind));
+    let mut meta = match bare {
+        Some(bare) => bare.unwrap_or_default(),
+        None => (!private.is_empty())
+            .then(|| ("private_state".into(), json!(BASE64.encode(private))))
+            .into_iter()
+            .collect(),
+    };
+    meta.insert("schema_version".into(), json!(kind.version.to_string()));
+    meta.sort_keys();
+    Json::Object(meta).to_string()
+}
+
+/// The schema version and the private state.
+fn parse_meta(kind: &Type, outputs: &PropertyMap) -> Option<(i64, Vec<u8>)> {
+    let Some(text) = outputs.get(META) else {
+        return Some((if stores_bare_private(kind) { kind.version } else { 0 }, Vec::new()));
+    };
+    let mut meta = serde_json::from_str::<Option<Map<_, _>>>(text.exposed().as_str()?)
+        .ok()?
+        .unwrap_or_default();
+    let version = match meta.shift_remove("schema_version") {
+        Some(Json::String(digits)) => digits.parse().ok()?,
+        other => other.map_or(Some(0), |version| version.as_i64())?,
+    };
+    let private = match meta.get("private_state") {
+        Some(encoded) => BASE64.decode(encoded.as_str()?).ok()?,
+        // A type that has moved to the newer framework cannot read the older one's notes.
+        None if meta.is_empty() || !kind.is_legacy() => Vec::new(),
+        None => Json::Object(meta).to_string().into(),
+    };
+    Some((version, private))
+}
+
 impl Package {
     /// `inputs` say what is secret.
     pub(crate) fn store(&self, kind: &Type, state: &State, inputs: &PropertyMap) -> Object {
@@ -61,7 +98,7 @@ impl Package {
             let delta = raw_state::delta(&kind.shape, &state.value, notes);
             let is_secret = Traces::of(&kind.shape, inputs)
                 .is_quoted_in(&String::from_utf8_lossy(&state.private));
-            let meta = Value::from(self.meta(kind, &state.private)).secret_if(is_secret);
+            let meta = Value::from(meta(kind, &state.private)).secret_if(is_secret);
             outputs.extend([
                 (cairn_model::RAW_STATE_DELTA.into(), delta),
                 (META.into(), meta),
@@ -72,47 +109,10 @@ impl Package {
         Object::new(id, outputs)
     }
 
-    fn meta(&self, kind: &Type, private: &[u8]) -> String {
-        let bare = serde_json::from_slice::<Option<Map<_, _>>>(private)
-            .ok()
-            .filter(|_| stores_bare_private(kind));
-        let mut meta = match bare {
-            Some(bare) => bare.unwrap_or_default(),
-            None => (!private.is_empty())
-                .then(|| ("private_state".into(), json!(BASE64.encode(private))))
-                .into_iter()
-                .collect(),
-        };
-        meta.insert("schema_version".into(), json!(kind.version.to_string()));
-        meta.sort_keys();
-        Json::Object(meta).to_string()
-    }
-
-    /// The schema version and the private state.
-    fn parse_meta(&self, kind: &Type, outputs: &PropertyMap) -> Option<(i64, Vec<u8>)> {
-        let Some(text) = outputs.get(META) else {
-            return Some((if stores_bare_private(kind) { kind.version } else { 0 }, Vec::new()));
-        };
-        let mut meta = serde_json::from_str::<Option<Map<_, _>>>(text.exposed().as_str()?)
-            .ok()?
-            .unwrap_or_default();
-        let version = match meta.shift_remove("schema_version") {
-            Some(Json::String(digits)) => digits.parse().ok()?,
-            other => other.map_or(Some(0), |version| version.as_i64())?,
-        };
-        let private = match meta.get("private_state") {
-            Some(encoded) => BASE64.decode(encoded.as_str()?).ok()?,
-            // A type that has moved to the newer framework cannot read the older one's notes.
-            None if meta.is_empty() || !kind.is_legacy() => Vec::new(),
-            None => Json::Object(meta).to_string().into(),
-        };
-        Some((version, private))
-    }
-
     /// The stored state, upgraded to the provider's current schema.
     pub(crate) async fn load(&self, kind: &Type, id: &str, outputs: &PropertyMap) -> Result<State> {
         require_same_type(kind, outputs)?;
-        let (version, private) = self.parse_meta(kind, outputs).ok_or_else(|| {
+        let (version, private) = parse_meta(kind, outputs).ok_or_else(|| {
             ProviderError::failed("its output `__meta` is damaged\nhelp: restore it from the stack's history, or import the resource again")
         })?;
         if version > kind.version {

@@ -160,6 +160,11 @@ impl<'a> Converter<'a> {
         let converted = match (shape, value) {
             (_, Value::Null) => Some(Cty::Null),
             (_, Value::Unknown) => Some(Cty::Unknown),
+            (Shape::Dynamic, value)
+                if value.any(&|it| matches!(it, Value::Asset(_) | Value::Archive(_))) =>
+            {
+                return self.fail("it cannot hold an asset or an archive".into());
+            }
             (Shape::Dynamic, value) => {
                 let (type_json, value) = infer(value);
                 Some(Cty::Typed(type_json.to_string(), Box::new(value)))

@@ -7,7 +7,7 @@ use cairn_model::sealing::SealError;
 use cairn_model::{Location, MAX_DEPTH, PROVIDER_TYPE_PREFIX, PropertyPath, Segment};
 
 use crate::assign::{assign, assign_members, expect};
-use crate::expr::{Expr, Invoke, Kind};
+use crate::expr::{Expr, Invoke, Kind, Literal, Reference};
 use crate::options::Options;
 use crate::order::Order;
 use crate::packages::Packages;
@@ -128,24 +128,40 @@ impl Checker<'_> {
         map.map_or_else(|| Ok(Typed::new(Type::Members(Arc::default()), at)), |map| self.infer(map))
     }
 
+    fn follow(&self, reference: &Reference, at: &Location) -> Result<Typed> {
+        let index = self.order.find(&reference.name, at)?;
+        let (mut path, mut rest) = (PropertyPath::key(&reference.name), &reference.path[..]);
+        let mut typed = match (&self.template.declarations[index].body, &self.types[index]) {
+            (Body::Constant(value, _), _) => {
+                // Only the part that is named gets a type, or each use would cost the whole.
+                let mut value = value;
+                while let [segment, others @ ..] = rest
+                    && let Some(inner) = segment.of(value).filter(|_| !value.is_secret())
+                {
+                    path.0.push(segment.clone());
+                    (value, rest) = (inner, others);
+                }
+                Typed::new(Type::of_value(value, at), at)
+            }
+            (_, typed) => typed.clone().expect("declarations are checked in order"),
+        };
+        for segment in rest {
+            typed = typed.access(segment, &path.to_string(), at)?;
+            path.0.push(segment.clone());
+        }
+        if let Type::Literal(shared) = &typed.kind {
+            let (value, written) = (shared.value.clone(), shared.written.clone());
+            let own = || Arc::new(Literal { value, written, as_written: false.into() });
+            typed.kind = Type::Literal(reference.literal.get_or_init(own).clone());
+        }
+        Ok(Typed { location: at.clone(), ..typed })
+    }
+
     fn infer(&self, expr: &Expr) -> Result<Typed> {
         let at = &expr.location;
         let kind = match &expr.kind {
             Kind::Literal(literal) => Type::Literal(literal.clone()),
-            Kind::Reference(reference) => {
-                let index = self.order.find(&reference.name, at)?;
-                let mut typed = match (&self.template.declarations[index].body, &self.types[index])
-                {
-                    (Body::Constant(value, _), _) => Typed::new(Type::of_value(value, at), at),
-                    (_, typed) => typed.clone().expect("declarations are checked in order"),
-                };
-                let mut path = PropertyPath::key(&reference.name);
-                for segment in &reference.path {
-                    typed = typed.access(segment, &path.to_string(), at)?;
-                    path.0.push(segment.clone());
-                }
-                return Ok(Typed { location: at.clone(), ..typed });
-            }
+            Kind::Reference(reference) => return self.follow(reference, at),
             Kind::Interpolation(parts) => {
                 for part in parts {
                     if let shape @ (Shape::Resource | Shape::Asset | Shape::Archive) =

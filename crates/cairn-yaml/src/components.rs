@@ -9,17 +9,13 @@ use cairn_protocol::{Constructed, Context, Goal, Package, Provider, ProviderErro
 use serde_json::{Value as Json, json};
 
 use crate::expr::Expr;
-use crate::template::{Body, Declaration, Template};
+use crate::template::{Body, Declaration, Template, entries};
 use crate::{Program, Result, SchemaSource, config};
 
 /// The `components` of a `PulumiPlugin.yaml`.
 pub struct Components {
     document: Document,
     schemas: Arc<dyn SchemaSource>,
-}
-
-fn entries<'a>(node: &'a Node, section: &str) -> Result<&'a [(Node, Node)]> {
-    node.get(section).map_or(Ok(&[]), |section_node| section_node.entries(&format!("`{section}`")))
 }
 
 fn is_secret(input: &Node) -> Result<bool> {
@@ -42,6 +38,11 @@ impl Components {
             let sections =
                 ["name", "description", "pulumi", "inputs", "variables", "resources", "outputs"];
             component.allow_keys(&format!("the component `{}`", name.key()), &sections)?;
+            let inputs = entries(component, "inputs")?.iter();
+            for (key, input) in inputs.filter(|(_, input)| input.entries("").is_ok()) {
+                let fields = ["name", "type", "items", "default", "description", "secret"];
+                input.allow_keys(&format!("the input `{}`", key.key()), &fields)?;
+            }
         }
         Ok(Self { document, schemas })
     }

@@ -121,7 +121,7 @@ fn convert(value: &Value, kind: &str, items: Option<&Node>) -> Option<Value> {
     let item_kind = kind.strip_prefix("list<").and_then(|rest| rest.strip_suffix('>'));
     let converted = match (kind, value.exposed()) {
         ("string", _) => text?.into(),
-        ("number", _) => text?.parse::<f64>().ok()?.into(),
+        ("number", _) => text?.parse::<f64>().ok().filter(|number| number.is_finite())?.into(),
         ("integer" | "int", _) => {
             (text?.parse::<i64>().ok().filter(|number| number.unsigned_abs() <= 1 << 53)? as f64)
                 .into()

@@ -1,7 +1,6 @@
 //! Evaluates expressions, keeping track of the resources that each part of a value came from.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
-use std::sync::atomic::Ordering;
 use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 
 use cairn_model::{Diagnostic, Location, PropertyMap, Segment, Urn, Value};
@@ -111,19 +110,18 @@ impl Scope<'_> {
             let at = &expr.location;
             match &expr.kind {
                 Kind::Literal(literal) => {
-                    let as_written = literal.as_written.load(Ordering::Relaxed);
-                    let value = if as_written {
-                        Value::String(literal.written.clone())
-                    } else {
-                        literal.value.clone()
-                    };
+                    let value = literal.wanted_text().unwrap_or_else(|| literal.value.clone());
                     Ok(Evaluated { value, ..Evaluated::default() })
                 }
                 Kind::Reference(reference) => {
                     let whole = self.values[self.order.find(&reference.name, at)?]
                         .get()
                         .expect("declarations are evaluated in order");
-                    Ok(self.access(whole, &reference.path, at)?)
+                    let mut found = self.access(whole, &reference.path, at)?;
+                    if let Some(text) = reference.literal.get().and_then(|it| it.wanted_text()) {
+                        found.value = text.secret_if(found.value.is_secret());
+                    }
+                    Ok(found)
                 }
                 Kind::Interpolation(parts) => self.interpolation(parts, at).await,
                 Kind::List(items) => self.list(items).await,

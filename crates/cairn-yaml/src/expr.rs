@@ -1,6 +1,6 @@
 //! Expressions: literals, `${...}` references and `fn::` calls.
 
-use std::sync::atomic::AtomicBool;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
 
 use cairn_document::{Content, Node};
@@ -36,9 +36,18 @@ pub(crate) struct Literal {
     pub as_written: AtomicBool,
 }
 
+impl Literal {
+    pub(crate) fn wanted_text(&self) -> Option<Value> {
+        self.as_written.load(Ordering::Relaxed).then(|| Value::String(self.written.clone()))
+    }
+}
+
 pub(crate) struct Reference {
     pub name: String,
     pub path: Vec<Segment>,
+    /// Set by the type check: a copy of the literal that it leads to, which other uses may want
+    /// as another type.
+    pub literal: OnceLock<Arc<Literal>>,
 }
 
 pub(crate) struct Invoke {
@@ -85,7 +94,11 @@ impl Expr {
     pub(crate) fn reference(name: &str, location: &Location) -> Self {
         Self {
             location: location.clone(),
-            kind: Kind::Reference(Reference { name: name.into(), path: Vec::new() }),
+            kind: Kind::Reference(Reference {
+                name: name.into(),
+                path: Vec::new(),
+                literal: OnceLock::new(),
+            }),
         }
     }
 
@@ -214,5 +227,5 @@ fn parse_reference<'a>(text: &'a str, location: &Location) -> Result<(Reference,
     let invalid = || location.error("a `${...}` does not hold a valid reference").help(ESCAPE);
     let PropertyPath(mut path) = text[..end].parse().map_err(|_| invalid())?;
     let Segment::Key(name) = path.remove(0) else { return Err(invalid()) };
-    Ok((Reference { name, path }, &text[end + 1..]))
+    Ok((Reference { name, path, literal: OnceLock::new() }, &text[end + 1..]))
 }

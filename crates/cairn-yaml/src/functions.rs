@@ -144,6 +144,9 @@ impl Function {
                 Ok(Value::Unknown.secret_if(argument.contains_secrets()))
             }
             _ => match self.compute(&argument.without_secrets(), folder) {
+                Ok(Value::String(text)) if text.len() > MAX_BYTES => {
+                    Err(failed(format!("the text would be longer than {} MiB", MAX_BYTES >> 20)))
+                }
                 Ok(value) => Ok(value.secret_if(argument.contains_secrets())),
                 Err(_) if argument.contains_secrets() => {
                     Err(failed(format!("`fn::{}` failed on a secret", self.signature().0)))

@@ -98,7 +98,13 @@ impl Scope<'_> {
             None => None,
         };
         let registered = match id {
-            Some(id) => self.monitor.read_resource(goal, id.exposed().scalar_text()).await,
+            Some(id) => {
+                let id = match id.exposed() {
+                    Value::Resource(other) => other.id.clone().filter(|id| !id.is_empty()),
+                    other => other.scalar_text(),
+                };
+                self.monitor.read_resource(goal, id).await
+            }
             None => self.monitor.register_resource(goal).await,
         };
         Ok(self.remember(

@@ -50,6 +50,10 @@ pub(crate) struct Resource {
     pub schema: OnceLock<Arc<ResourceType>>,
 }
 
+pub(crate) fn entries<'a>(node: &'a Node, section: &str) -> Result<&'a [(Node, Node)]> {
+    node.get(section).map_or(Ok(&[]), |section_node| section_node.entries(&format!("`{section}`")))
+}
+
 impl Template {
     pub(crate) fn parse(root: &Node, program: &ProgramInfo) -> Result<Self> {
         refuse_misspelled_sections(root)?;
@@ -67,9 +71,7 @@ impl Template {
 
     /// `declarations` are the names that come from outside.
     pub(crate) fn parse_with(root: &Node, mut declarations: Vec<Declaration>) -> Result<Self> {
-        let section = |name: &str| {
-            root.get(name).map_or(Ok(&[][..]), |node| node.entries(&format!("`{name}`")))
-        };
+        let section = |name: &str| entries(root, name);
 
         let mut declare = |key: &Node, body| {
             declarations.push(Declaration {

@@ -91,12 +91,17 @@ fn is_inline(text: &str) -> bool {
 }
 
 /// Kustomize itself keeps files within their kustomization's folder, but follows folders anywhere.
-pub(super) fn check_kustomization(root: &Path, folder: &Path, components: &[String]) -> Result<()> {
+pub(super) fn check_kustomization(
+    root: &Path,
+    folder: &Path,
+    added: &cairn_manifests::Kustomize,
+) -> Result<()> {
+    added.patches.iter().try_for_each(|patch| refuse_urls(patch, false))?;
     let follow = |from: &Path, reference: &str| {
         let is_remote = reference.contains([':', '?']) || reference.starts_with("github.com/");
         tree::inside(root, from, reference).filter(|_| !is_remote).ok_or_else(|| outside(reference))
     };
-    let added = components.iter().map(|component| follow(folder, component));
+    let added = added.components.iter().map(|component| follow(folder, component));
     let mut waiting = added.chain([Ok(folder.to_owned())]).collect::<Result<Vec<PathBuf>>>()?;
     let mut seen = HashSet::new();
     while let Some(folder) = waiting.pop() {

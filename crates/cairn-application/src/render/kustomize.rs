@@ -93,7 +93,7 @@ impl Settings {
             kustomize.components.retain(|component| build.folder.join(component).exists());
         }
         if let (Some(_), Some(root)) = (&build.site.guard, &build.checkout) {
-            super::confinement::check_kustomization(root, &build.folder, &kustomize.components)?;
+            super::confinement::check_kustomization(root, &build.folder, &kustomize)?;
             (kustomize.is_offline, kustomize.enable_helm) = (true, false);
         }
         kustomize.directory = build.folder.to_string_lossy().into_owned();

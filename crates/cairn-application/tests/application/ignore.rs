@@ -104,9 +104,9 @@ fn trusted_managers_keep_what_they_wrote() {
 }
 
 #[test]
-fn a_secrets_text_does_not_undo_what_is_ignored() {
+fn a_rule_may_name_a_secrets_text_or_its_data() {
     let secret = |field: &str, data| json!({"apiVersion": "v1", "kind": "Secret", field: data});
-    let desired = secret("stringData", json!({"token": "new", "user": "a"}));
+    let desired = secret("data", json!({"token": "bmV3", "user": "YQ=="}));
     let live = secret("data", json!({"token": "b2xk", "user": "Yg=="}));
     for pointer in ["/data/token", "/stringData/token"] {
         let adopted = adopt(json!({"kind": "Secret", "jsonPointers": [pointer]}), &desired, &live);

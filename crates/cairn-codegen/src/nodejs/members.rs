@@ -8,16 +8,9 @@ use crate::package::{Doc, Form, Property, Type};
 use crate::text::{emit, jsdoc, quoted};
 use crate::{Json, Package};
 
-/// Only what differs from a plain optional input. `inside` stops at a type that holds itself.
+/// Only what differs from a plain optional input. `inside` stops at a type that holds itself, or
+/// eight levels down.
 pub(super) fn rule(package: &Package, property: &Property, inside: &[&str]) -> Json {
-    let base = match &property.kind {
-        Type::Named(token)
-            if let crate::package::Body::Enum { base, .. } = &package.types[token].body =>
-        {
-            base
-        }
-        other => other,
-    };
     let nested = match &property.kind {
         Type::Named(token) if !inside.contains(&token.as_str()) && inside.len() < 8 => {
             let inside = [inside, &[token]].concat();
@@ -35,7 +28,7 @@ pub(super) fn rule(package: &Package, property: &Property, inside: &[&str]) -> J
     let mut rule = json!({
         "required": property.required && inside.is_empty(),
         "secret": property.secret,
-        "text": *base == Type::String,
+        "text": package.is_text(&property.kind),
         "environment": property.environment,
         "nested": nested,
     });

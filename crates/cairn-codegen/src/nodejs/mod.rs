@@ -65,14 +65,7 @@ pub(crate) fn sdk(package: &Package) -> Files {
         let file = format!("./{}{}", generator.modules.prefix(&resource.name, "/"), member.file);
         json!([token, file, member.values[0]])
     });
-    let plugin = &package.plugin;
-    let facts = json!({
-        "name": package.name,
-        "version": plugin.version,
-        "downloadUrl": plugin.download_url,
-        "base": plugin.base,
-        "resources": constructors.collect::<Vec<_>>(),
-    });
+    let facts = package.facts(constructors.collect());
     files.insert("facts.json".into(), format!("{facts}\n"));
     files.insert("utilities.js".into(), include_str!("../../runtime/utilities.js").into());
     let mut manifest = manifest(&Language::Nodejs.import_name(package), package);

@@ -6,8 +6,6 @@ mod types;
 
 use std::collections::{BTreeSet, HashMap};
 
-use serde_json::json;
-
 use crate::names::{Modules, Scope, joined, snake, upper_first};
 use crate::text::{NOTICE, emit, lines, quoted};
 use crate::{Files, Language, Package};
@@ -91,14 +89,7 @@ pub(crate) fn sdk(package: &Package) -> Files {
     }
     let constructors =
         package.resources.keys().filter_map(|it| Some((it.clone(), generator.class_of(it)?)));
-    let plugin = &package.plugin;
-    let facts = json!({
-        "name": package.name,
-        "version": plugin.version,
-        "downloadUrl": plugin.download_url,
-        "base": plugin.base,
-        "resources": crate::Json::from_iter(constructors),
-    });
+    let facts = package.facts(constructors.collect());
     files.insert(format!("{root}/facts.json"), format!("{facts}\n"));
     files.insert(
         format!("{root}/_utilities.py"),

@@ -134,16 +134,10 @@ impl Generator<'_> {
 
     /// What `_utilities.py` does with the property.
     pub(super) fn rule(&self, property: &Property) -> String {
-        let base = match &property.kind {
-            Type::Named(token) if let Body::Enum { base, .. } = &self.package.types[token].body => {
-                base
-            }
-            other => other,
-        };
         let flags = [
             ("required", property.required),
             ("secret", property.secret),
-            ("text", *base == Type::String),
+            ("text", self.package.is_text(&property.kind)),
         ];
         let flags =
             flags.into_iter().filter(|(_, on)| *on).map(|(name, _)| format!(", {name}=True"));

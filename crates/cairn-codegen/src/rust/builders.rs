@@ -6,7 +6,7 @@ use serde_json::json;
 
 use super::{Generator, KEYWORDS};
 use crate::names::snake_names;
-use crate::package::{Form, Property, Type};
+use crate::package::{Form, Property};
 use crate::text::{emit, rustdoc};
 
 pub(crate) fn setters(properties: &[Property]) -> Vec<(String, &Property)> {
@@ -46,7 +46,7 @@ impl Generator<'_> {
                 inputs += &format!(".preset({key:?}, {:?})", value.to_string());
             }
             if !property.environment.is_empty() {
-                let is_text = !matches!(property.kind, Type::Bool | Type::Integer | Type::Number);
+                let is_text = self.package.is_text(&property.kind);
                 inputs += &format!(".preset_from({key:?}, &{:?}, {is_text})", property.environment);
             }
             if property.secret && inputs.len() > before {

@@ -40,6 +40,17 @@ fn a_refresh_settles_a_lost_update_and_a_lost_delete() {
 }
 
 #[test]
+fn a_refresh_settles_nothing_that_it_leaves_out() {
+    let program = |size| [thing("a"), thing("b").uses("peer", "a").set("size", size)];
+    let mut world = World::with(&program(1.0));
+    world.fault("update b", Fault::Lose).up(&program(2.0)).fails("cairn refresh");
+    world.settings.scope.excludes = crate::world::named(&["a"]);
+    world.settings.scope.exclude_dependents = true;
+    world.refresh(KEEP).succeeds();
+    assert_eq!(world.state.pending.len(), 1);
+}
+
+#[test]
 fn a_half_made_object_is_kept_and_then_updated() {
     let mut world = World::new();
     world.fault("create a", Fault::Partial).up(&[thing("a")]).fails("still starting");

@@ -51,6 +51,14 @@ fn a_nested_value_that_becomes_secret_is_hidden_wherever_it_was_copied() {
 }
 
 #[test]
+fn an_item_that_becomes_secret_beside_another_is_hidden() {
+    let with = |item: Value| [thing("a").set("list", Value::Array(vec![secret("other"), item]))];
+    let mut world = World::with(&with("hunter2".into()));
+    let ran = world.up(&with(secret("hunter2"))).succeeds();
+    assert!(!format!("{:?}", ran.events).contains("\"hunter2\""));
+}
+
+#[test]
 fn a_secret_in_a_providers_error_is_masked() {
     let mut world = World::new();
     let ran = world

@@ -129,6 +129,10 @@ impl Site for Desk {
         None
     }
 
+    fn variable(&self, _: &str) -> Option<&str> {
+        None
+    }
+
     fn warn(&self, message: String) {
         self.warnings.lock().unwrap().push(message);
     }

@@ -23,10 +23,7 @@ pub struct Repository {
     pub ca: Option<Vec<u8>>,
     pub certificate: Option<Vec<u8>>,
     pub key: Option<Vec<u8>>,
-    pub insecure: bool,
     pub plain_http: bool,
-    /// Sends the credentials also to other hosts that the index names.
-    pub pass_credentials: bool,
     /// In place of Helm's own file of registry logins.
     pub registry_config: Option<PathBuf>,
 }
@@ -109,8 +106,7 @@ impl Job<'_> {
             .option("version", &helm.version)
             .switch("devel", helm.devel)
             .switch("verify", helm.verify)
-            .switch("plain-http", repository.plain_http)
-            .switch("insecure-skip-tls-verify", repository.insecure);
+            .switch("plain-http", repository.plain_http);
         pull.run(&[reference.into()], HELP).await?;
         let files = fs_err::read_dir(&folder).map_err(file_error)?.flatten();
         let mut files = files.map(|file| file.path());
@@ -121,7 +117,7 @@ impl Job<'_> {
     /// Helm takes the credentials for a bare URL only as arguments, which other users can read.
     async fn download_privately(&self, url: &str) -> Result<PathBuf> {
         let repository = &self.helm.repository;
-        if self.helm.verify || repository.insecure || repository.tls_files().next().is_some() {
+        if self.helm.verify || repository.tls_files().next().is_some() {
             let what = "a chart's URL with both credentials and TLS or verification settings";
             return Err(
                 Diagnostic::unsupported(what).help("name the repository and the chart instead")
@@ -179,7 +175,6 @@ impl Job<'_> {
         let repository = &self.helm.repository;
         let mut entry = json!({
             "name": name, "url": url, "username": repository.username, "password": repository.password,
-            "insecure_skip_tls_verify": repository.insecure, "pass_credentials_all": repository.pass_credentials,
         });
         for (flag, key, content) in repository.tls_files() {
             entry[key] = self.scratch.write(flag, content)?.to_string_lossy().into();

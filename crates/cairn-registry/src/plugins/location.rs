@@ -13,7 +13,7 @@ use crate::progress::Meter;
 const HELP: &str = "check the plugin's name, version and download URL, or install it with `cairn plugin install --file`";
 
 pub(super) enum Location {
-    /// With the API's URL of the repository, and whether it is one of Pulumi's own.
+    /// With the API's URL of the repository, and its site's URL if that is GitHub's public one.
     GitHub {
         http: Http,
         repository: String,

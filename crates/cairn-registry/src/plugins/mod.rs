@@ -13,7 +13,7 @@ use semver::Version;
 
 use self::location::Location;
 use crate::progress::Meter;
-use crate::{Progress, Result, file_error, hashes};
+use crate::{Result, file_error, hashes};
 
 #[derive(Clone, Debug, Default)]
 pub struct WantedPlugin {
@@ -35,7 +35,7 @@ pub struct PluginInstaller {
     pub overrides: String,
     pub github_token: Option<String>,
     pub gitlab_token: Option<String>,
-    pub progress: Arc<dyn Fn(Progress) + Send + Sync>,
+    pub progress: Arc<dyn Fn(cairn_protocol::Transfer) + Send + Sync>,
 }
 
 /// A plugin that Pulumi and Cairn pass over until it is finished. It holds Pulumi's lock for it.

@@ -10,7 +10,7 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
-use cairn_registry::{Binary, Installer, Progress, Source};
+use cairn_registry::{Binary, Installer, Source};
 use cairn_test_registry::{Registry, Release, platform, zip};
 
 /// A project with an empty mirror, an empty cache and a registry of its own.
@@ -18,7 +18,7 @@ struct World {
     root: tempfile::TempDir,
     registry: Registry,
     installer: Installer,
-    reports: Arc<Mutex<Vec<Progress>>>,
+    reports: Arc<Mutex<Vec<cairn_protocol::Transfer>>>,
 }
 
 impl World {

@@ -27,6 +27,8 @@ fn the_own_host_and_namespace_come_first() {
     world.mirror("any/stranger", "4.0.0", "stranger");
     assert!(!world.is_local(""));
     world.mirror("any/hashicorp", "3.0.0", "fallback");
+    assert!(!world.is_local(""));
+    fs::create_dir(world.path("conda-meta")).unwrap();
     assert_eq!(content(&world.install("")), "fallback");
     world.mirror("any/acme", "2.0.0", "other host");
     assert_eq!(content(&world.install("")), "other host");

@@ -265,6 +265,20 @@ pub(crate) struct Format {
     pub show_secrets: bool,
 }
 
+impl Format {
+    pub(crate) fn secrets(self) -> cairn_stack::Secrets {
+        if self.show_secrets {
+            cairn_stack::Secrets::Decrypted
+        } else {
+            cairn_stack::Secrets::Sealed
+        }
+    }
+
+    pub(crate) fn visible(self, value: &cairn_model::Value) -> cairn_model::Value {
+        if self.show_secrets { value.without_secrets() } else { value.masked() }
+    }
+}
+
 #[derive(Args, Clone, Copy)]
 pub(crate) struct AsPath {
     /// Read each key as a path into a value, such as tags.owner or zones[0]

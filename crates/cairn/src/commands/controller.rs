@@ -62,7 +62,7 @@ pub(crate) async fn run(context: &Context, options: Controller) -> Result {
         log,
     };
     let interrupt = Interrupt::default();
-    super::operation::listen_for_signals(&interrupt)?;
+    super::interruption::listen_for_signals(&interrupt)?;
     tokio::select! {
         ended = cairn_controller::run(config, listener, interrupt.requested()) => Ok(ended?),
         () = interrupt.abandoned() => Err(Failure::shown(Exit::Cancelled)),

@@ -22,7 +22,7 @@ const NEED_THE_PROJECT: [&str; 4] = ["cairn", "local", "pulumi-nodejs", "pulumi-
 
 pub(crate) async fn run(context: &Context, options: Drift) -> Result {
     let (workspace, interrupt) = (context.workspace()?, Interrupt::default());
-    super::operation::listen_for_signals(&interrupt)?;
+    super::interruption::listen_for_signals(&interrupt)?;
     let elsewhere = tempfile::tempdir()?;
     let (names, projects) = match options.all {
         true => (

@@ -16,7 +16,7 @@ pub(super) fn list(stack: &Stack, page: &HistoryPage) -> Result {
     let shown =
         versions.iter().rev().skip(size.saturating_mul(page.page.saturating_sub(1))).take(size);
     if page.format.json {
-        let secrets = if page.format.show_secrets { Secrets::Decrypted } else { Secrets::Sealed };
+        let secrets = page.format.secrets();
         let entries =
             shown.map(|version| Ok(to_json(&version.entry, stack.config_at(version, secrets)?)));
         return Ok(terminal::json(&entries.collect::<Result<_>>()?)?);

@@ -9,6 +9,7 @@ mod doctor;
 mod drift;
 mod history;
 mod import;
+mod interruption;
 mod login;
 mod new;
 mod operation;

@@ -2,10 +2,10 @@
 
 use cairn_engine::{Ending, Interrupt, Summary};
 use cairn_stack::{Kind, Operation, Request, Stack};
-use tokio::signal::unix::{SignalKind, signal};
 
 use super::config::{Assignment, set_all};
 use super::context::{Context, declined};
+use super::interruption::{ask, listen_for_signals};
 use crate::arguments::{Confirmation, Run};
 use crate::display::{Display, EventLog, Phase, Report};
 use crate::failure::{Exit, Failure, Result};
@@ -155,21 +155,6 @@ fn choose_stack(context: &Context, may_create: bool, agreed: bool) -> Result<Sta
     context.stack(None)
 }
 
-pub(super) fn listen_for_signals(interrupt: &Interrupt) -> Result {
-    for kind in [SignalKind::interrupt(), SignalKind::terminate(), SignalKind::hangup()] {
-        let (mut signals, interrupt) = (signal(kind)?, interrupt.clone());
-        tokio::spawn(async move {
-            while signals.recv().await.is_some() {
-                // A closing terminal hangs up more than once, and nobody is there to wait for.
-                if kind != SignalKind::hangup() || !interrupt.is_requested() {
-                    interrupt.escalate();
-                }
-            }
-        });
-    }
-    Ok(())
-}
-
 fn judge(summary: &Summary, run: &Run) -> Result {
     match summary.ending {
         Ending::Failed => Err(Failure::shown(Exit::General)),
@@ -182,26 +167,5 @@ fn judge(summary: &Summary, run: &Run) -> Result {
             ))
         }
         Ending::Succeeded => Ok(()),
-    }
-}
-
-pub(super) async fn ask(
-    question: String,
-    show_details: impl Fn() + Send + 'static,
-    interrupt: &Interrupt,
-) -> Result {
-    let asking = tokio::task::spawn_blocking(move || {
-        loop {
-            match terminal::ask(&question).map(|answer| answer.to_lowercase()).as_deref() {
-                Some("y" | "yes") => return true,
-                Some("d" | "details") => show_details(),
-                Some("" | "n" | "no") | None => return false,
-                Some(_) => {}
-            }
-        }
-    });
-    tokio::select! {
-        answer = asking => if matches!(answer, Ok(true)) { Ok(()) } else { Err(declined()) },
-        () = interrupt.requested() => Err(declined()),
     }
 }

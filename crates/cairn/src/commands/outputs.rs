@@ -1,7 +1,7 @@
 //! `stack output`.
 
 use cairn_model::{Diagnostic, Value};
-use cairn_stack::{Secrets, Stack};
+use cairn_stack::Stack;
 
 use crate::arguments::Format;
 use crate::failure::{Exit, Failure, Result};
@@ -15,10 +15,9 @@ pub(crate) fn print(stack: &Stack, only: Option<String>, format: Format, shell: 
             "give one of them",
         ));
     }
-    let mut outputs =
-        stack.outputs(if format.show_secrets { Secrets::Decrypted } else { Secrets::Sealed })?;
+    let mut outputs = stack.outputs(format.secrets())?;
     for value in outputs.values_mut() {
-        *value = if format.show_secrets { value.without_secrets() } else { value.masked() };
+        *value = format.visible(value);
     }
     if let Some(name) = &only {
         let missing = || {

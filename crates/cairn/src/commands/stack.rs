@@ -61,7 +61,16 @@ pub(crate) fn run(context: &Context, command: StackCommand) -> Result {
             match file {
                 // Such as /dev/stdout, which cannot be replaced.
                 Some(path) if path.exists() && !path.is_file() => Ok(fs_err::write(path, export)?),
-                Some(path) => Ok(cairn_document::write_atomically(&path, &export, 0o600)?),
+                Some(path) => {
+                    // A file that is replaced keeps its mode.
+                    if show_secrets && path.is_file() {
+                        fs_err::set_permissions(
+                            &path,
+                            std::os::unix::fs::PermissionsExt::from_mode(0o600),
+                        )?;
+                    }
+                    Ok(cairn_document::write_atomically(&path, &export, 0o600)?)
+                }
                 None => Ok(std::io::stdout().write_all(&export)?),
             }
         }
@@ -152,12 +161,12 @@ fn tag(stack: &Stack, command: TagCommand) -> Result {
         TagCommand::Set { name: tag, value } => {
             let (locked, mut tags) = (store.lock(name)?, store.tags(name)?);
             tags.insert(tag.clone(), value);
-            locked.set_tags(tags, &format!("stack tag set {tag}"))?;
+            locked.set_tags(tags, stack.entry("edit", &format!("stack tag set {tag}")))?;
         }
         TagCommand::Rm { name: tag } => {
             let (locked, mut tags) = (store.lock(name)?, store.tags(name)?);
             tags.remove(&tag).ok_or_else(|| missing(&tag))?;
-            locked.set_tags(tags, &format!("stack tag rm {tag}"))?;
+            locked.set_tags(tags, stack.entry("edit", &format!("stack tag rm {tag}")))?;
         }
     }
     Ok(())

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use cairn_model::{Diagnostic, Urn};
 use cairn_stack::{Flag, Stack};
-use cairn_state::{Difference, HistoryEntry, Recovery};
+use cairn_state::{Difference, Recovery};
 
 use super::Context;
 use crate::arguments::{Chosen, StateCommand, Yes};
@@ -147,7 +147,7 @@ fn recover(stack: &Stack, merges: Option<bool>, file: Option<PathBuf>) -> Result
         let Some(merges) = merges else { return Ok(()) };
         let (state, how) =
             if merges { (recovery.merged?, "merge") } else { (recovery.discarded, "discard") };
-        Ok(locked.replace(state, HistoryEntry::now("edit", &format!("state recover --{how}")))?)
+        Ok(locked.replace(state, stack.entry("edit", &format!("state recover --{how}")))?)
     };
     // A file can be merged only into a whole state, and is a choice of its own.
     if let Some(recovery) = locked.recovery()? {

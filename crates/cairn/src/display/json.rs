@@ -144,7 +144,7 @@ impl Json {
 }
 
 fn visible(value: &Value, phase: &Phase) -> Value {
-    if phase.show.format.show_secrets { value.without_secrets() } else { value.masked() }
+    phase.show.format.visible(value)
 }
 
 /// What the refresh before an update finds is not what the update does.

@@ -100,8 +100,8 @@ impl<'a> Comparison<'a> {
             if let (Some(old), Some(new)) = (old, new) {
                 // What is secret in one version is not shown from the other.
                 let (mut old, mut new) = (fields(Some(old)), fields(Some(new)));
-                cairn_model::carry_secrets(&new, &mut old);
-                cairn_model::carry_secrets(&old, &mut new);
+                cairn_model::mirror_secrets(&new, &mut old);
+                cairn_model::mirror_secrets(&old, &mut new);
                 lines.extend(Differ::new(&show).properties(&old, &new, &Default::default()));
             }
         }

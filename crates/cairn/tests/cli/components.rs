@@ -54,6 +54,8 @@ fn a_component_in_yaml() {
     assert_pair_works(&sandbox);
     sandbox.write("kit/PulumiPlugin.yaml", YAML_KIT.replace("${left.address}", "${left.adress}"));
     sandbox.cairn("preview").refuses("PulumiPlugin.yaml:11:16");
+    sandbox.write("kit/PulumiPlugin.yaml", YAML_KIT.replace("default: 2", "secrets: true"));
+    sandbox.cairn("preview").refuses("`secret`");
 }
 
 #[test]

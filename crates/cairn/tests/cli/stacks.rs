@@ -106,3 +106,14 @@ fn an_old_entry_for_a_shared_object_is_forgotten_and_not_deleted() {
     sandbox.up();
     assert!(sandbox.path("kept.txt").exists());
 }
+
+#[test]
+fn a_named_file_is_not_removed_and_one_with_secrets_becomes_private() {
+    let sandbox = Sandbox::yaml(PASSWORD);
+    sandbox.cairn("up --yes --config-file shared.yaml").ok();
+    sandbox.write("state.json", "");
+    sandbox.cairn("stack export --show-secrets --file state.json").ok();
+    sandbox.run("stat -c %a state.json").says("600");
+    sandbox.cairn("destroy --yes --remove --config-file shared.yaml").ok();
+    assert!(sandbox.read("shared.yaml").contains("encryptionsalt"));
+}

@@ -211,3 +211,14 @@ fn a_command_runs_the_script_that_fits_the_change() {
     sandbox.set_yaml("resources:\n  b: {type: cairn:local:Command, properties: {create: echo no luck >&2; exit 5}}\n");
     sandbox.cairn("up --yes").exits(1).says("exited with code 5\nno luck");
 }
+
+#[test]
+fn a_variable_that_is_text_in_one_place_stays_a_number_in_another() {
+    let sandbox = Sandbox::yaml(
+        "variables: {version: 1.10}
+resources: {a: {type: 'cairn:local:File', properties: {path: out, content: '${version}'}}}
+outputs: {number: '${version}'}",
+    );
+    sandbox.up();
+    assert_eq!((&*sandbox.read("out"), sandbox.outputs()), ("1.10", json!({"number": 1.1})));
+}

@@ -208,5 +208,5 @@ async fn ask(opened: &Opened, plan: &Plan, noun: &str) -> Result {
         .flat_map(app_plan::details)
         .collect::<Vec<_>>()
         .join("\n");
-    super::operation::ask(question, move || terminal::show(&details), &opened.interrupt).await
+    super::interruption::ask(question, move || terminal::show(&details), &opened.interrupt).await
 }

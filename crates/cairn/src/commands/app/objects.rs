@@ -7,7 +7,7 @@ use serde_json::json;
 
 use super::opening::connect;
 use crate::arguments::{AppPlace, AppRun, AppScope, AppSource};
-use crate::commands::{Context, operation};
+use crate::commands::{Context, interruption};
 use crate::display::{app_progress, style};
 use crate::failure::{Exit, Failure, Result};
 use crate::terminal;
@@ -107,10 +107,10 @@ pub(super) async fn sync(
         ));
     }
     let interrupt = Interrupt::default();
-    operation::listen_for_signals(&interrupt)?;
+    interruption::listen_for_signals(&interrupt)?;
     if !agreed {
         let question = format!("Do you want the controller to sync {name}? [yes/no]");
-        operation::ask(
+        interruption::ask(
             question,
             || terminal::show("--dry-run shows what would change."),
             &interrupt,

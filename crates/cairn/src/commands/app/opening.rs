@@ -10,7 +10,7 @@ use cairn_sync::{App, Settings};
 
 use crate::arguments::{AppPlace, AppRun, AppScope};
 use crate::commands::Context;
-use crate::commands::operation::listen_for_signals;
+use crate::commands::interruption::listen_for_signals;
 use crate::display::app_progress::Screen;
 use crate::environment::variable;
 use crate::failure::{Exit, Failure, Result};

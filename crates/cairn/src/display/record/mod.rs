@@ -115,7 +115,7 @@ impl Record {
 
     /// A report travels further than a terminal does, so it hides secrets that the program let go of too.
     pub(super) fn conceal(&mut self, known: &Reporter) {
-        for row in self.rows.values_mut().filter(|row| row.is_notable()) {
+        for row in self.rows.values_mut().filter(|row| row.step.op != Op::Same) {
             let step = Arc::make_mut(&mut row.step);
             for state in step.old.iter_mut().chain(&mut step.new).map(Arc::make_mut) {
                 let named = state

@@ -137,6 +137,23 @@ fn a_stack_can_be_a_hook_and_its_failure_stops_the_sync() {
 }
 
 #[test]
+fn an_annotation_that_is_added_to_a_stack_spares_it() {
+    for (key, value) in
+        [("helm.sh/resource-policy", "keep"), ("argocd.argoproj.io/sync-options", "Prune=false")]
+    {
+        let app = App::new();
+        let doomed = stack(&app, "site", "hello").with("spec.destroyOnPrune", true);
+        app.sync(&[config("a"), doomed.clone()], "");
+        let spared = [config("a"), doomed.with("metadata.annotations", json!({key: value}))];
+        app.set(&spared);
+        assert_eq!(app.differences(), ["update site"]);
+        app.sync(&spared, "");
+        app.sync(&[config("a")], "--prune");
+        assert!(page(&app).is_some(), "{key} did not spare the stack");
+    }
+}
+
+#[test]
 fn a_stack_is_destroyed_only_when_it_says_so() {
     let app = App::new();
     let doomed = |name| stack(&app, name, "hello").with("spec.destroyOnPrune", true);

@@ -142,6 +142,8 @@ fn the_history_stays_readable_from_key_to_key() {
         sandbox.read("Pulumi.dev.yaml"),
     );
     sandbox.cairn(&format!("stack change-secrets-provider {google}-absent")).refuses("not allowed");
+    let disguised = format!("azurekeyvault://localhost:x@127.0.0.1:{port}/keys/k");
+    sandbox.cairn(&format!("stack change-secrets-provider {disguised}")).refuses("not a host name");
     assert_eq!(sandbox.read("Pulumi.dev.yaml"), before);
     for url in [google, &format!("azurekeyvault://127.0.0.1:{port}/keys/k")] {
         sandbox.cairn(&format!("stack change-secrets-provider {url}")).ok().never_says("warning");

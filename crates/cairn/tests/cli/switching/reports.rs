@@ -46,9 +46,10 @@ fn declare(sandbox: &Sandbox, resources: &Value) {
 
 #[test]
 fn a_secret_that_the_program_let_go_of_is_masked() {
-    let program = "text = pulumi.Config().require('word')\npulumi.export('o', text)\nThing('a', value=[f'x{text}'])\nThing('b', Options(additional_secret_outputs=['value']), value='hunter3')";
+    let program = "text = pulumi.Config().require('word')\npulumi.export('o', text)\nThing('a', value=[f'x{text}'])\nThing('b', Options(additional_secret_outputs=['value']), value='hunter3')\nThing('c', Options(id='theirs'), value=text)";
     let sandbox = Sandbox::python(program);
     sandbox.cairn("config set --secret word hunter2").ok();
+    sandbox.write("../cloud/theirs.json", "{}");
     sandbox.cairn("preview --report r.md --report r.html").ok();
     sandbox.run("cat r.md r.html").says("[secret]").never_says("hunter");
 }

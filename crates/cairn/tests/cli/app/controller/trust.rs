@@ -27,6 +27,7 @@ fn what_is_not_allowed_is_refused_and_holds_up_nothing() {
         "fetching/kustomization.yaml",
         "configMapGenerator: [{name: a, files: ['k=http://127.0.0.1:1/a']}]",
     );
+    write("patched/kustomization.yaml", "configMapGenerator: [{name: a, literals: [a=b]}]");
     write("lookup/values.schema.json", r#"{"$ref": "http://127.0.0.1:1/schema.json"}"#);
     write("lookup/Chart.yaml", "{apiVersion: v2, name: c, version: 1.0.0}");
     let seen = r#"{{ lookup "v1" "Namespace" "" "default" | len }} {{ .Capabilities.APIVersions.Has "cairn.dev/v1alpha1" }}"#;
@@ -72,6 +73,13 @@ fn what_is_not_allowed_is_refused_and_holds_up_nothing() {
         ("remote", "info", json!([]), failing, "not a path within the repository"),
         ("disguised", "info", json!([]), failing, "not a path within the repository"),
         ("fetching", "info", json!([]), failing, "not a path within the repository"),
+        (
+            "patched",
+            "source.kustomize",
+            json!({"patches": [{"path": "http://127.0.0.1:1/patch.yaml"}]}),
+            failing,
+            "not a path within the repository",
+        ),
         ("chart", "info", json!([]), failing, "--allow-repository"),
         ("elsewhere", "info", json!([]), failing, "--allow-namespace"),
         ("wide", "info", json!([]), failing, "--allow-cluster-kind"),
