@@ -132,6 +132,24 @@ fn a_damaged_journal_stops_the_run_and_its_other_lines_can_be_merged() {
 }
 
 #[test]
+fn no_changed_byte_of_a_segment_loses_a_line_unnoticed() {
+    let fixture = Fixture::after_crash();
+    let whole = fixture.store.read(&name()).unwrap().snapshot;
+    for path in fs::read_dir(fixture.path(JOURNALS)).unwrap().map(|file| file.unwrap().path()) {
+        let bytes = fs::read(&path).unwrap();
+        // Without its end, the last line is one that a crash has torn.
+        for at in 0..bytes.len() - 1 {
+            for byte in [b'\n', b' ', 0xff, bytes[at] ^ 1] {
+                fs::write(&path, [&bytes[..at], &[byte], &bytes[at + 1..]].concat()).unwrap();
+                let read = fixture.store.read(&name());
+                assert!(read.ok().is_none_or(|state| state.snapshot == whole), "{byte} at {at}");
+            }
+        }
+        fs::write(&path, bytes).unwrap();
+    }
+}
+
+#[test]
 fn only_a_torn_last_line_is_dropped() {
     let load_after = |edit: fn(&mut Vec<u8>)| {
         let fixture = Fixture::after_crash();
