@@ -54,6 +54,20 @@ impl Generator<'_> {
         emit!(out, "    ],");
     }
 
+    /// `Output` lifts the properties of a resource, which TypeScript cannot do in a circle.
+    fn may_lead_back(&self, kind: &Type) -> bool {
+        let refers = |output: &Property| {
+            output.kind.parts().iter().any(|part| matches!(part, Type::Resource(_)))
+        };
+        match kind {
+            Type::Resource(token) => {
+                self.package.resources.get(token).is_some_and(|it| it.own_outputs().any(refers))
+            }
+            Type::Union(members) => members.iter().any(|member| self.may_lead_back(member)),
+            _ => false,
+        }
+    }
+
     pub(super) fn resource(&self, token: &str) -> (String, String) {
         let resource = &self.package.resources[token];
         let Member { values, interfaces, .. } = &self.resources[token];
@@ -110,7 +124,8 @@ impl Generator<'_> {
             let optional = if output.always_present { "" } else { " | undefined" };
             let kind = self.kind(&output.kind, Side::Output);
             jsdoc(&mut out, "    ", &output.doc);
-            emit!(out, "    readonly {}: pulumi.Output<{kind}{optional}>;", key(&output.name));
+            let holder = if self.may_lead_back(&output.kind) { "OutputInstance" } else { "Output" };
+            emit!(out, "    readonly {}: pulumi.{holder}<{kind}{optional}>;", key(&output.name));
         }
         let optional = if resource.inputs.iter().any(|input| input.required) { "" } else { "?" };
         jsdoc(&mut out, "    ", &Doc { text: String::new(), ..resource.doc.clone() });
