@@ -41,7 +41,7 @@ fn errors_time_outs_and_lost_answers_lose_nothing() {
     team.cairn("destroy --yes --skip-preview").ok();
     assert_eq!(team.summary(), "|");
     let requests = team.take_requests();
-    for fault in ["error after", "drop after"] {
+    for fault in ["error after", "drop after", "hang after"] {
         assert!(
             requests.iter().any(|request| request["fault"] == fault && request["method"] == "PUT"),
             "{fault}"
