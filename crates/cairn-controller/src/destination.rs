@@ -40,7 +40,7 @@ type Slot = Arc<tokio::sync::Mutex<Option<(Cluster, Instant, Result<Arc<Destinat
 pub(crate) struct Destinations {
     own: Client,
     wakes: Wakes,
-    by_server: Mutex<HashMap<String, Slot>>,
+    by_secret: Mutex<HashMap<String, Slot>>,
 }
 
 fn unusable(error: cairn_cluster::Error) -> Diagnostic {
@@ -49,12 +49,12 @@ fn unusable(error: cairn_cluster::Error) -> Diagnostic {
 
 impl Destinations {
     pub(crate) fn new(own: Client, wakes: Wakes) -> Self {
-        Self { own, wakes, by_server: Mutex::default() }
+        Self { own, wakes, by_secret: Mutex::default() }
     }
 
     /// Connects again if the cluster's Secret has changed.
     pub(crate) async fn get(&self, cluster: &Cluster) -> Result<Arc<Destination>> {
-        let slot = lock(&self.by_server).entry(cluster.server.clone()).or_default().clone();
+        let slot = lock(&self.by_secret).entry(cluster.secret.clone()).or_default().clone();
         let mut slot = slot.lock().await;
         if let Some((known, at, outcome)) = &*slot
             && known == cluster

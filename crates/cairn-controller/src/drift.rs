@@ -108,7 +108,7 @@ impl Drift {
             .collect()
     }
 
-    /// Nothing ends the interest.
+    /// Without `declared`, the application is no longer followed.
     pub(crate) fn follow(&self, app: &str, declared: Option<Vec<Key>>) {
         let (mut index, app) = (lock(&self.index), app.to_owned());
         for key in index.followed.remove(&app).unwrap_or_default() {

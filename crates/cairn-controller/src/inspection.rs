@@ -181,10 +181,8 @@ impl Replica {
     ) -> Result<Comparison> {
         let (name, drift) = (&admitted.spec.name, &destination.drift);
         let declared: Vec<_> = rendition.objects().map(Key::of).collect();
-        let is_unwatched = |key: &Key| {
-            (&*key.group, &*key.kind) != ("cairn.dev", "Stack")
-                && drift.blindness(&key.group, &key.kind).is_some()
-        };
+        let is_unwatched =
+            |key: &Key| !key.is_stack() && drift.blindness(&key.group, &key.kind).is_some();
         if declared.iter().any(is_unwatched) {
             destination.discover().await?;
         }

@@ -72,8 +72,7 @@ impl Course {
 
     /// A hook or a Stack may be a migration, so it is left to end.
     fn should_yield(&self) -> bool {
-        let is_busy = !self.running_hooks.is_empty()
-            || self.awaited.iter().any(|key| key.group == "cairn.dev" && key.kind == "Stack");
+        let is_busy = !self.running_hooks.is_empty() || self.awaited.iter().any(Key::is_stack);
         let is_stuck = self.successor == Some(Successor::Different) && !self.awaited.is_empty();
         let is_failing = self.successor.is_some()
             && self.has_failed
@@ -275,6 +274,10 @@ fn nothing_to_delete() -> cairn_sync::OperationState {
 }
 
 impl OperationState {
+    pub(crate) fn is_whole_sync(&self) -> bool {
+        crate::SyncRequest::of(&self.operation).is_ok_and(|request| request.is_whole())
+    }
+
     pub(crate) fn supersede(&mut self) {
         self.target.clear();
         self.end(Phase::Failed, "superseded by a change of the revision or the Application");

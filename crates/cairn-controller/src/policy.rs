@@ -23,7 +23,7 @@ pub struct Policy {
 pub(crate) struct Scope {
     namespaces: Patterns,
     cluster_kinds: Patterns,
-    /// The controller's namespace, if that is in this cluster and not listed by name.
+    /// The controller's namespace, in any cluster, unless it is listed by name.
     reserved: Option<String>,
     /// From the cluster's Secret. Empty for all.
     cluster_namespaces: Vec<String>,

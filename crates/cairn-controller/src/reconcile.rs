@@ -182,7 +182,7 @@ impl Pass<'_> {
         if self.app.operation == state.operation {
             self.patch(json!({"operation": null})).await?;
         }
-        let is_whole = SyncRequest::of(&state.operation).is_ok_and(|request| request.is_whole());
+        let is_whole = state.is_whole_sync();
         if is_whole {
             self.status.settled_target.clone_from(&state.target);
             (self.status.synced_target, self.status.failure) = match state.phase {
@@ -282,8 +282,11 @@ impl Pass<'_> {
         let state = self.status.operation_state.as_mut().filter(|state| state.is_active())?;
         if state.phase == Phase::Terminating {
             state.end(Phase::Failed, TERMINATED);
-            self.status.settled_target.clone_from(&state.target);
-            (self.status.synced_target, self.status.failure) = (String::new(), TERMINATED.into());
+            if state.is_whole_sync() {
+                self.status.settled_target.clone_from(&state.target);
+                (self.status.synced_target, self.status.failure) =
+                    (String::new(), TERMINATED.into());
+            }
             return None;
         }
         Some(state.operation.clone())

@@ -17,8 +17,8 @@ pub(crate) const TYPE_LABEL: &str = "argocd.argoproj.io/secret-type";
 /// There is no `Debug`, because it holds credentials.
 #[derive(Clone, Default, PartialEq)]
 pub(crate) struct Cluster {
-    /// Empty for the controller's own.
-    pub server: String,
+    /// The name of its Secret, if it has one.
+    pub secret: String,
     /// Nothing for the controller's own.
     pub kubeconfig: Option<String>,
     pub namespaces: Vec<String>,
@@ -97,6 +97,11 @@ impl Secrets {
         found.retain(|secret| {
             wanted == if url.is_empty() { text(secret, "name") } else { server(secret) }
         });
+        // Its limits hold under either name.
+        if found.is_empty() && destination.is_in_cluster() {
+            found = self.of_type("cluster");
+            found.retain(|secret| describes_own_cluster(secret));
+        }
         match &found[..] {
             _ if wanted.is_empty() => Err(Diagnostic::error("`spec.destination` names no cluster")
                 .help("add `server` or `name`")),
@@ -119,6 +124,10 @@ impl Secrets {
 const UNSUPPORTED: [&str; 4] =
     ["bearerToken", "githubAppPrivateKey", "gcpServiceAccountKey", "tlsClientCertKey"];
 
+fn describes_own_cluster(secret: &Secret) -> bool {
+    Destination { server: server(secret), ..Destination::default() }.is_in_cluster()
+}
+
 fn read_cluster(secret: &Secret) -> Result<Cluster> {
     let (server, name) = (server(secret), secret.name_any());
     let namespaces = text(secret, "namespaces")
@@ -127,11 +136,12 @@ fn read_cluster(secret: &Secret) -> Result<Cluster> {
         .filter(|it| !it.is_empty())
         .collect();
     let limits = Cluster {
+        secret: name.clone(),
         namespaces,
         has_cluster_objects: text(secret, "clusterResources") == "true",
         ..Cluster::default()
     };
-    if (Destination { server: server.clone(), ..Destination::default() }).is_in_cluster() {
+    if describes_own_cluster(secret) {
         return Ok(limits);
     }
     // The parser's own message may quote a credential.
@@ -170,5 +180,5 @@ fn read_cluster(secret: &Secret) -> Result<Cluster> {
         "users": [{"name": "only", "user": user}],
         "contexts": [{"name": "only", "context": {"cluster": "only", "user": "only"}}],
     });
-    Ok(Cluster { server, kubeconfig: Some(kubeconfig.to_string()), ..limits })
+    Ok(Cluster { kubeconfig: Some(kubeconfig.to_string()), ..limits })
 }

@@ -141,6 +141,7 @@ impl Run {
         let mut shown = (**old).clone();
         cairn_model::mirror_secrets(&new.inputs, &mut shown.inputs);
         cairn_model::mirror_secrets(&new.inputs, &mut shown.outputs);
+        cairn_model::mirror_secrets(&new.inputs, &mut new.outputs);
         secrecy::mark_outputs(&mut shown);
         secrecy::mark_outputs(new);
         secrecy::mark_quotations(&mut shown.outputs, known);
@@ -351,7 +352,7 @@ impl Run {
                 // The next diff must still see what the update was meant to change.
                 let wanted = std::mem::replace(&mut new.inputs, old.state.inputs.clone());
                 cairn_model::mirror_secrets(&wanted, &mut new.inputs);
-                secrecy::carry(&wanted, &mut new.outputs);
+                cairn_model::mirror_secrets(&wanted, &mut new.outputs);
             }
         }
         let current = self.record(record, predecessor, new).await?;

@@ -15,7 +15,7 @@ pub(crate) struct StepPermit<'a> {
 }
 
 impl StepPermit<'_> {
-    /// Lets the next step begin once `commit` has queued the result, so that one write stores
+    /// Lets the next step begin once `commit` has queued the result, so that one write can store
     /// both. The journal has them in that order, so no more are ever pending than there are permits.
     pub(crate) async fn pass_on<T>(&self, commit: impl Future<Output = T>) -> T {
         let release = async { drop(lock(&self.permit).take_if(|_| !self.is_kept)) };

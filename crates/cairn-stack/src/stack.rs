@@ -58,7 +58,7 @@ impl Stack {
         Ok(project)
     }
 
-    fn file_path(&self) -> Result<PathBuf> {
+    pub(crate) fn file_path(&self) -> Result<PathBuf> {
         let standard = self.project()?.stack_file_path(self.name.stack());
         Ok(self.config_file.clone().unwrap_or(standard))
     }

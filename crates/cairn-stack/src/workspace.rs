@@ -138,7 +138,8 @@ impl Workspace {
         locked.remove()?;
         // A file named with --config-file may serve other stacks too.
         let own = stack.project().ok().map(|project| project.stack_file_path(stack.name().stack()));
-        if let Some(path) = own.filter(|path| !keep_config && path.exists()) {
+        let used = own.filter(|own| stack.file_path().is_ok_and(|used| used == *own));
+        if let Some(path) = used.filter(|path| !keep_config && path.exists()) {
             fs_err::remove_file(path).map_err(StoreError::from)?;
         }
         if self.selected()?.as_ref() == Some(stack.name()) {

@@ -29,6 +29,10 @@ impl Key {
         self.group.is_empty() && self.kind == "Namespace"
     }
 
+    pub fn is_stack(&self) -> bool {
+        self.group == "cairn.dev" && self.kind == "Stack"
+    }
+
     pub fn is_secret(&self) -> bool {
         self.group.is_empty() && self.kind == "Secret"
     }

@@ -164,8 +164,11 @@ impl Checker<'_> {
             Kind::Reference(reference) => return self.follow(reference, at),
             Kind::Interpolation(parts) => {
                 for part in parts {
-                    if let shape @ (Shape::Resource | Shape::Asset | Shape::Archive) =
-                        self.infer(part)?.shape()
+                    let typed = self.infer(part)?;
+                    if let Type::Literal(_) = typed.kind {
+                        expect(&typed, Shape::String, "a part of a string")?;
+                    }
+                    if let shape @ (Shape::Resource | Shape::Asset | Shape::Archive) = typed.shape()
                     {
                         return Err(at
                             .error(format!("{} cannot be part of a string", shape.describe()))

@@ -53,9 +53,11 @@ fn a_nested_value_that_becomes_secret_is_hidden_wherever_it_was_copied() {
 #[test]
 fn an_item_that_becomes_secret_beside_another_is_hidden() {
     let with = |item: Value| [thing("a").set("list", Value::Array(vec![secret("other"), item]))];
-    let mut world = World::with(&with("hunter2".into()));
-    let ran = world.up(&with(secret("hunter2"))).succeeds();
-    assert!(!format!("{:?}", ran.events).contains("\"hunter2\""));
+    let mut world = World::with(&with("pin".into()));
+    let outputs = &mut std::sync::Arc::make_mut(world.state.resources.last_mut().unwrap()).outputs;
+    outputs.insert("list".into(), Value::Array(vec![secret("other"), "pin".into()]));
+    let ran = world.up(&with(secret("pin"))).succeeds();
+    assert!(!format!("{:?} {:?}", ran.events, world.entry("a")).contains("\"pin\""));
 }
 
 #[test]

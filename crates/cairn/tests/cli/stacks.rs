@@ -114,6 +114,8 @@ fn a_named_file_is_not_removed_and_one_with_secrets_becomes_private() {
     sandbox.write("state.json", "");
     sandbox.cairn("stack export --show-secrets --file state.json").ok();
     sandbox.run("stat -c %a state.json").says("600");
+    sandbox.write("Pulumi.dev.yaml", "# unused");
     sandbox.cairn("destroy --yes --remove --config-file shared.yaml").ok();
+    assert_eq!(sandbox.read("Pulumi.dev.yaml"), "# unused");
     assert!(sandbox.read("shared.yaml").contains("encryptionsalt"));
 }

@@ -217,8 +217,11 @@ fn a_variable_that_is_text_in_one_place_stays_a_number_in_another() {
     let sandbox = Sandbox::yaml(
         "variables: {version: 1.10}
 resources: {a: {type: 'cairn:local:File', properties: {path: out, content: '${version}'}}}
-outputs: {number: '${version}'}",
+outputs: {number: '${version}', text: 'v${version}'}",
     );
     sandbox.up();
-    assert_eq!((&*sandbox.read("out"), sandbox.outputs()), ("1.10", json!({"number": 1.1})));
+    assert_eq!(
+        (&*sandbox.read("out"), sandbox.outputs()),
+        ("1.10", json!({"number": 1.1, "text": "v1.10"}))
+    );
 }

@@ -180,6 +180,20 @@ fn git_credentials_come_from_secrets_and_a_silent_host_holds_up_nothing() {
 }
 
 #[test]
+fn the_limits_of_the_own_cluster_hold_under_either_name() {
+    let site = Site::new("");
+    let own =
+        json!({"name": "prod", "server": "https://kubernetes.default.svc", "namespaces": "other"});
+    site.add_secret("own", "cluster", own);
+    let _replica = site.start("one");
+    site.commit("shop", &[config("a")]);
+    let destination = json!({"name": "in-cluster", "namespace": site.app.namespace});
+    site.apply(&site.application("shop").with("spec.destination", destination));
+    site.until("shop", |status| status["conditions"].to_string().contains("Error"));
+    assert_eq!(site.app.configs(), [""; 0]);
+}
+
+#[test]
 fn a_second_cluster_comes_from_a_secret() {
     let (site, far) = (Site::new(""), Cluster::start());
     let (namespace, _replica) = (&*site.app.namespace, site.start("one"));
