@@ -3,6 +3,7 @@
 mod declarations;
 mod diff;
 mod models;
+mod modules;
 mod names;
 mod nodejs;
 mod openapi;

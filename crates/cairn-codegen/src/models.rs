@@ -4,7 +4,8 @@ use std::collections::HashMap;
 
 use serde_json::json;
 
-use crate::names::{Modules, Scope, joined, upper_first};
+use crate::modules::{Modules, joined};
+use crate::names::{Scope, upper_first};
 use crate::nodejs::types::{key, spell};
 use crate::nodejs::{KEYWORDS, TSCONFIG, lazy, manifest, script_start};
 use crate::package::{Body, Type};

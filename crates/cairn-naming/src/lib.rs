@@ -53,10 +53,8 @@ pub struct Overrides {
 #[derive(Clone, Copy, Debug)]
 pub enum Owner<'a> {
     Provider,
-    /// A Terraform type.
-    Type(Kind, &'a str),
-    /// The type behind a Pulumi token. Prefer this where the token is known: two tokens of one
-    /// type may differ in their properties, as `aws.s3.Bucket` and `aws.s3.BucketV2` do.
+    /// The type behind a Pulumi token. Two tokens of one type may differ in their properties, as
+    /// `aws.s3.Bucket` and `aws.s3.BucketV2` do.
     Token(Kind, &'a str),
 }
 
@@ -149,7 +147,6 @@ impl Names {
     ) -> Vec<Property> {
         let (of_type, token) = match owner {
             Owner::Provider => (None, None),
-            Owner::Type(kind, name) => (Some((kind, name)), None),
             Owner::Token(kind, token) => {
                 (Some((kind, self.type_of(kind, token).unwrap_or_default())), Some(token))
             }

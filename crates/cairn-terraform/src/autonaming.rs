@@ -2,8 +2,8 @@
 
 use cairn_model::Urn;
 
-use crate::package::Type;
 use crate::shape::{Field, Shape};
+use crate::types::Type;
 
 const SUFFIX_DIGITS: usize = 7;
 

@@ -4,9 +4,10 @@ use cairn_model::{PropertyMap, Value};
 use cairn_protocol::{Autonaming, CheckFailure, CheckRequest, Checked};
 
 use crate::cty::Cty;
-use crate::package::{Package, Type};
+use crate::package::Package;
 use crate::shape::Field;
 use crate::to_terraform::{DEFAULTS, configuration};
+use crate::types::Type;
 use crate::wire::{self, Call};
 use crate::{Result, autonaming, msgpack, secrets, state};
 

@@ -5,8 +5,9 @@ use base64::engine::general_purpose::STANDARD as BASE64;
 use cairn_naming::Kind;
 use serde_json::{Map, Value as Json, json};
 
-use crate::package::{Naming, Package, Type};
+use crate::package::{Naming, Package};
 use crate::shape::{Field, Nesting, Shape};
+use crate::types::Type;
 use crate::{BRIDGE, Result, autonaming};
 
 /// The inputs for which published SDKs take an asset or an archive in place of a path.

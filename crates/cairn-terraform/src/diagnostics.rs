@@ -5,9 +5,10 @@ use std::collections::HashMap;
 use cairn_model::{PropertyMap, PropertyPath, Segment};
 use cairn_protocol::{CheckFailure, ProviderError};
 
-use crate::package::{Package, Type};
+use crate::package::Package;
 use crate::secrets::Traces;
 use crate::shape::Shape;
+use crate::types::Type;
 use crate::{Result, wire};
 
 /// It ends at a set, whose items have no position, and at anything sensitive.

@@ -16,6 +16,7 @@ mod provider;
 mod quirks;
 mod raw_state;
 mod reading;
+mod recovery;
 mod schema_cache;
 mod secrets;
 mod settings;
@@ -24,6 +25,7 @@ mod state;
 mod timeouts;
 mod to_pulumi;
 mod to_terraform;
+mod types;
 mod wire;
 
 pub use package::{Naming, Setup};

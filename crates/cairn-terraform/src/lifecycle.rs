@@ -13,10 +13,11 @@ use cairn_protocol::{
 
 use crate::cty::Cty;
 use crate::diagnostics::{describe, refusal};
-use crate::package::{Package, Type};
+use crate::package::Package;
 use crate::secrets::Traces;
 use crate::state::State;
 use crate::to_terraform::configuration;
+use crate::types::Type;
 use crate::wire::{self, Call};
 use crate::{Result, changes, check, msgpack, proposal, quirks, secrets, timeouts, to_pulumi};
 

@@ -4,8 +4,8 @@ use cairn_model::{Diff, PropertyMap, PropertyPath, Value};
 use cairn_protocol::DiffRequest;
 
 use crate::cty::Cty;
-use crate::package::Type;
 use crate::shape::Field;
+use crate::types::Type;
 
 const VOLUME_ATTACHMENT: &str = "openstack_compute_volume_attach_v2";
 

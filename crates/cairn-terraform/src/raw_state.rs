@@ -1,15 +1,12 @@
-//! The way back from outputs to the JSON that the provider wrote, which a newer provider needs to
+//! Notes how outputs differ from the JSON that the provider wrote, which a newer provider needs to
 //! upgrade it. The format is that of Pulumi's bridges: a tree of `obj`, `map`, `arr`, `plu`, `num`,
 //! `asset` and `replace` nodes, with nothing where a value is the same on both sides.
 
-use std::path::Path;
-
-use cairn_model::{PropertyMap, Value};
+use cairn_model::Value;
 
 use crate::cty::Cty;
 use crate::shape::{Field, Shape};
 use crate::to_pulumi::{exact_number, only_item, plain};
-use crate::to_terraform::{DEFAULTS, infer};
 
 fn object<const N: usize>(members: [(&str, Value); N]) -> Value {
     let is_present = |(_, value): &(&str, Value)| {
@@ -32,7 +29,7 @@ fn present(deltas: impl Iterator<Item = (String, Value)>) -> Value {
     Value::Object(deltas.filter(|(_, delta)| *delta != Value::Null).collect())
 }
 
-fn snake_case(property: &str) -> String {
+pub(crate) fn snake_case(property: &str) -> String {
     let mut name = String::new();
     for letter in property.chars() {
         name.extend((letter.is_ascii_uppercase() && !name.is_empty()).then_some('_'));
@@ -92,7 +89,7 @@ fn value_delta(shape: &Shape, value: &Cty) -> Value {
 }
 
 /// As in Terraform's JSON, where a value of any type is written with its type.
-fn raw(value: &Cty) -> Value {
+pub(crate) fn raw(value: &Cty) -> Value {
     match value {
         Cty::Typed(type_json, value) => Value::Object(
             [
@@ -106,129 +103,5 @@ fn raw(value: &Cty) -> Value {
             Value::Object(members.iter().map(|(key, member)| (key.clone(), raw(member))).collect())
         }
         scalar => plain(scalar),
-    }
-}
-
-fn part<'a>(value: &'a Value, key: &str) -> &'a Value {
-    value
-        .exposed()
-        .as_object()
-        .and_then(|members| members.get(key))
-        .map_or(&Value::Null, Value::exposed)
-}
-
-pub(crate) struct Recovery<'a> {
-    /// Where assets are saved for the provider.
-    pub temporary_folder: &'a Path,
-}
-
-impl Recovery<'_> {
-    /// Where the delta is silent, as in state from before there were any, today's schema is the guide.
-    pub(crate) fn recover(&self, shape: &Shape, delta: &Value, value: &Value) -> Value {
-        let has = |kind| *part(delta, kind) != Value::Null;
-        match (shape, value.exposed()) {
-            _ if has("replace") => part(part(delta, "replace"), "raw").without_secrets(),
-            (_, Value::Null) if has("plu") => Value::Array(Vec::new()),
-            _ if has("plu") => Value::Array(vec![self.recover(
-                shape.item(0),
-                part(part(delta, "plu"), "i"),
-                value,
-            )]),
-            (_, Value::Null) => Value::Null,
-            (_, asset @ (Value::Asset(_) | Value::Archive(_))) => {
-                cairn_assets::saved_path(asset, self.temporary_folder)
-                    .to_string_lossy()
-                    .as_ref()
-                    .into()
-            }
-            // The last run may have had another temporary folder.
-            (_, Value::String(text)) => match cairn_assets::moved_path(text, self.temporary_folder)
-            {
-                Some(path) => path.to_string_lossy().as_ref().into(),
-                None => Value::String(text.clone()),
-            },
-            (_, Value::Object(members)) if has("obj") => {
-                Value::Object(self.object(shape, part(delta, "obj"), members, true))
-            }
-            (Shape::Object(_), Value::Object(members)) if !has("map") => {
-                Value::Object(self.object(shape, &Value::Null, members, false))
-            }
-            (_, Value::Array(items)) if shape.is_sequence() || has("arr") => {
-                let delta = |at: usize| part(part(part(delta, "arr"), "el"), &at.to_string());
-                Value::Array(
-                    items
-                        .iter()
-                        .enumerate()
-                        .map(|(at, item)| self.recover(shape.item(at), delta(at), item))
-                        .collect(),
-                )
-            }
-            (_, Value::Object(members)) if matches!(shape, Shape::Map(_)) || has("map") => {
-                let members = members.iter().filter(|(key, _)| *key != DEFAULTS);
-                let delta = |key| part(part(part(delta, "map"), "el"), key);
-                Value::Object(
-                    members
-                        .map(|(key, member)| {
-                            (key.clone(), self.recover(shape.item(0), delta(key), member))
-                        })
-                        .collect(),
-                )
-            }
-            (_, other) => other.without_secrets(),
-        }
-    }
-
-    fn object(
-        &self,
-        shape: &Shape,
-        delta: &Value,
-        members: &PropertyMap,
-        is_exact: bool,
-    ) -> PropertyMap {
-        let is_ignored = |key: &str| {
-            key.starts_with("__")
-                || matches!(part(delta, "ignored"), Value::Array(keys) if keys.iter().any(|ignored| ignored.as_str() == Some(key)))
-        };
-        let with_deltas = part(delta, "ps").as_object().into_iter().flat_map(PropertyMap::keys);
-        let member = |key: &String| {
-            let name = match (part(part(delta, "renamed"), key).as_str(), shape.property(key)) {
-                (Some(name), _) => name.to_owned(),
-                (_, Some(field)) if !is_exact => field.name.clone(),
-                _ => snake_case(key),
-            };
-            let (shape, value) = (
-                shape.field(&name).map(|field| &field.shape),
-                members.get(key).unwrap_or(&Value::Null),
-            );
-            let recovered = match (shape, value.exposed()) {
-                (shape, _) if is_exact => self.recover(
-                    shape.unwrap_or(&Shape::String),
-                    part(part(delta, "ps"), key),
-                    value,
-                ),
-                (_, Value::Null) => Value::Null,
-                (Some(Shape::Dynamic), value) => {
-                    let (type_json, value) = infer(value);
-                    raw(&Cty::Typed(type_json.to_string(), Box::new(value)))
-                }
-                (Some(shape), value)
-                    if shape.is_sequence() && !matches!(value, Value::Array(_)) =>
-                {
-                    Value::Array(vec![self.recover(shape.item(0), &Value::Null, value)])
-                }
-                (Some(shape), value) => self.recover(shape, &Value::Null, value),
-                (None, value) => self.recover(&guess_shape(value), &Value::Null, value),
-            };
-            (name, recovered)
-        };
-        members.keys().chain(with_deltas).filter(|key| !is_ignored(key)).map(member).collect()
-    }
-}
-
-/// For an attribute that only an older provider had.
-fn guess_shape(value: &Value) -> Shape {
-    match value {
-        Value::Array(_) => Shape::List(Box::new(Shape::Object(Vec::new()))),
-        _ => Shape::String,
     }
 }

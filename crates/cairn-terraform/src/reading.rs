@@ -6,9 +6,10 @@ use cairn_protocol::{InvokeRequest, Invoked, Object, ProviderError, ReadRequest}
 
 use crate::cty::Cty;
 use crate::diagnostics::refusal;
-use crate::package::{Package, Type};
+use crate::package::Package;
 use crate::state::{self, State};
 use crate::to_terraform::configuration;
+use crate::types::Type;
 use crate::wire::{self, Call};
 use crate::{Result, msgpack, quirks, secrets, to_pulumi};
 

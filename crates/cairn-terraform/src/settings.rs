@@ -4,8 +4,9 @@ use cairn_model::PropertyMap;
 use cairn_protocol::{CheckFailure, Checked};
 
 use crate::diagnostics::refusal;
-use crate::package::{Package, Type};
+use crate::package::Package;
 use crate::to_terraform::configuration;
+use crate::types::Type;
 use crate::wire::{self, Call};
 use crate::{Result, msgpack, quirks, secrets};
 

@@ -8,11 +8,12 @@ use cairn_protocol::{Object, ProviderError};
 use serde_json::{Map, Value as Json, json};
 
 use crate::cty::Cty;
-use crate::package::{Package, Type};
-use crate::raw_state::{self, Recovery};
+use crate::package::Package;
+use crate::recovery::Recovery;
 use crate::secrets::{self, Traces};
+use crate::types::Type;
 use crate::wire::{self, Call};
-use crate::{Result, quirks, to_pulumi};
+use crate::{Result, quirks, raw_state, to_pulumi};
 
 const META: &str = "__meta";
 const TYPE: &str = "__terraformType";

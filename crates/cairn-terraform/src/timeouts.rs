@@ -3,7 +3,7 @@
 use serde_json::{Map, Value as Json, json};
 
 use crate::cty::Cty;
-use crate::package::Type;
+use crate::types::Type;
 
 pub(crate) const BLOCK: &str = "timeouts";
 

@@ -8,8 +8,9 @@ use cairn_protocol::CheckFailure;
 use serde_json::json;
 
 use crate::cty::Cty;
-use crate::package::{Package, Type};
+use crate::package::Package;
 use crate::shape::{Field, Shape};
+use crate::types::Type;
 
 /// Where Pulumi's bridges note the inputs that they filled in.
 pub(crate) const DEFAULTS: &str = "__defaults";

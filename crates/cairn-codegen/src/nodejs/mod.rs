@@ -8,7 +8,8 @@ use std::collections::{BTreeSet, HashMap};
 use serde_json::json;
 
 use self::types::Side;
-use crate::names::{Modules, Scope, joined, lower_first, upper_first};
+use crate::modules::{Modules, joined};
+use crate::names::{Scope, lower_first, upper_first};
 use crate::package::Form;
 use crate::text::{NOTICE, emit, jsdoc, lines, quoted};
 use crate::{Files, Language, Package};

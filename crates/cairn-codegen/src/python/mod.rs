@@ -6,7 +6,8 @@ mod types;
 
 use std::collections::{BTreeSet, HashMap};
 
-use crate::names::{Modules, Scope, joined, snake, upper_first};
+use crate::modules::{Modules, joined};
+use crate::names::{Scope, snake, upper_first};
 use crate::text::{NOTICE, emit, lines, quoted};
 use crate::{Files, Language, Package};
 

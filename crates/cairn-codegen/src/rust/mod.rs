@@ -9,7 +9,8 @@ use base64::Engine as _;
 use serde_json::json;
 
 pub(crate) use self::builders::{ending, setters};
-use crate::names::{Modules, Scope, joined, snake, upper_first};
+use crate::modules::{Modules, joined};
+use crate::names::{Scope, snake, upper_first};
 use crate::package::{Type, kinds};
 use crate::text::{NOTICE, emit, lines};
 use crate::{Files, Package};

@@ -19,8 +19,10 @@ fn members(package: &str, kind: Kind, types: &[&str]) -> Vec<String> {
 }
 
 fn root(kind: Kind, fields: &[Field<'_>]) -> Vec<String> {
-    let names = Names::dynamic("my-cloud", strings(&["cloud_web_site"]), Vec::new());
-    shown(names.properties(Owner::Type(kind, "cloud_web_site"), &[], fields))
+    let names =
+        Names::dynamic("my-cloud", strings(&["cloud_web_site"]), strings(&["cloud_web_site"]));
+    let token = names.token_of(kind, "cloud_web_site").unwrap();
+    shown(names.properties(Owner::Token(kind, &token), &[], fields))
 }
 
 #[test]
@@ -129,8 +131,9 @@ fn a_protocol_6_provider_is_named_throughout() {
         Names::dynamic("k8s", provider.types(Kind::Resource), provider.types(Kind::DataSource));
     for kind in [Kind::Resource, Kind::DataSource] {
         for (name, schema) in provider.schemas(kind) {
-            assert_eq!(names.type_of(kind, &names.token_of(kind, name).unwrap()).unwrap(), name);
-            check(&names, Owner::Type(kind, name), &[], &schema.block.nodes());
+            let token = names.token_of(kind, name).unwrap();
+            assert_eq!(names.type_of(kind, &token).unwrap(), name);
+            check(&names, Owner::Token(kind, &token), &[], &schema.block.nodes());
         }
     }
 

@@ -102,7 +102,8 @@ fn field_overrides_outrank_rules_and_tables() {
         attribute("terraform_labels", Shape::Single),
     ];
     for kind in [Kind::Resource, Kind::DataSource] {
-        let at = |path| shown(names.properties(Owner::Type(kind, "google_x"), path, &fields));
+        let token = names.token_of(kind, "google_x").unwrap();
+        let at = |path| shown(names.properties(Owner::Token(kind, &token), path, &fields));
         assert_eq!(at(&["spec"]), ["check!", "disks", "zone", "zone_", "pulumiLabels"]);
         assert_eq!(at(&[]), ["checks", "disk!", "size", "zone", "pulumiLabels"]);
     }
@@ -110,9 +111,11 @@ fn field_overrides_outrank_rules_and_tables() {
 
 #[test]
 fn the_id_keeps_its_name_even_against_an_override() {
-    let names = published("gcp", &[], field_overrides(&[("google_x.a", Some("id"), None)]));
+    let names =
+        published("gcp", &["google_x"], field_overrides(&[("google_x.a", Some("id"), None)]));
     let fields = ["a", "id"].map(|name| attribute(name, Shape::Single));
-    let owner = Owner::Type(Kind::Resource, "google_x");
+    let token = names.token_of(Kind::Resource, "google_x").unwrap();
+    let owner = Owner::Token(Kind::Resource, &token);
     assert_eq!(shown(names.properties(owner, &[], &fields)), ["a", "id"]);
 }
 
@@ -120,7 +123,6 @@ fn the_id_keeps_its_name_even_against_an_override() {
 fn a_token_may_have_shapes_of_its_own() {
     let names = published("aws", &["aws_s3_bucket"], Overrides::default());
     let of = |owner| shown(names.properties(owner, &[], &[block("versioning", Shape::AtMostOne)]));
-    assert_eq!(of(Owner::Type(Kind::Resource, "aws_s3_bucket")), ["versioning!"]);
     assert_eq!(of(Owner::Token(Kind::Resource, "aws:s3/bucket:Bucket")), ["versioning!"]);
     assert_eq!(of(Owner::Token(Kind::Resource, "aws:s3/bucketV2:BucketV2")), ["versionings"]);
 }
