@@ -7,8 +7,9 @@ use cairn_model::journal::{Change, Record};
 use cairn_model::{Diagnostic, OperationKind, PendingOperation};
 
 use crate::checkpoint::hash;
+use crate::effect::Effect;
 use crate::journal::{Journal, Line};
-use crate::merge::{Effect, Recovery};
+use crate::merge::Recovery;
 use crate::{Bucket, Expect, Folder, LockedStack, Result, SecretsProvider};
 
 impl LockedStack {
@@ -74,7 +75,7 @@ impl LockedStack {
             return unusable("is from another stack");
         }
         let state = self.load()?;
-        let mut effect = Effect::of(&journal.changes);
+        let mut effect = Effect::of(&journal.changes, &state.snapshot);
         // Later runs may have gone on. What they have settled stays, but no new object is left out.
         let pending: HashSet<_> = state
             .snapshot
@@ -97,9 +98,9 @@ impl LockedStack {
             (urns(&is_open), urns(&|operation| operation.kind == OperationKind::Creating));
         let known: HashSet<_> =
             state.snapshot.resources.iter().map(|resource| (&resource.urn, &resource.id)).collect();
-        effect.outcomes.retain(|((urn, id), entry)| {
+        effect.outcomes.retain(|((urn, id), entries)| {
             let is_new_object =
-                entry.as_ref().is_some_and(|entry| !entry.delete) && !known.contains(&(urn, id));
+                entries.iter().any(|entry| !entry.delete) && !known.contains(&(urn, id));
             open.contains(urn) || (created.contains(urn) && is_new_object)
         });
         effect.pending.clear();

@@ -4,6 +4,7 @@ mod bucket;
 mod checkpoint;
 mod compression;
 mod disk;
+mod effect;
 mod error;
 mod folder;
 mod history;
