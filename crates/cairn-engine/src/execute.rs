@@ -60,19 +60,23 @@ impl Run {
         mut new: ResourceState,
     ) -> Attempt<Held> {
         let Plan { action, reason, diff } = plan;
-        let stable = old
-            .iter()
-            .flat_map(|old| &old.state.outputs)
+        if let (Action::Same | Action::Update, Some(old)) = (action, &old) {
+            continue_from(&old.state, &mut new);
+        }
+        let mut shown_old = old.as_ref().map(|old| self.hide_new_secrets(&old.state, &mut new));
+        let stable = (shown_old.iter().flat_map(|old| &old.outputs))
             .filter(|(key, _)| self.preview() && diff.stables.contains(*key));
         let stable: Vec<_> = stable.map(|(key, value)| (key.clone(), value.clone())).collect();
-        match (action, &old) {
-            (Action::Same | Action::Update, Some(old)) => continue_from(&old.state, &mut new),
-            (Action::Replace { delete_first: true }, Some(doomed)) => {
-                old = Some(Box::pin(self.delete_ahead(doomed)).await?);
+        if let (Action::Replace { delete_first }, Some(doomed), Some(shown)) =
+            (action, &mut old, &mut shown_old)
+        {
+            // The original has a step of its own, and may stay in the state for a while.
+            doomed.state = shown.clone();
+            if delete_first {
+                *doomed = Box::pin(self.delete_ahead(doomed)).await?;
+                *shown = doomed.state.clone();
             }
-            _ => {}
         }
-        let shown_old = old.as_ref().map(|old| self.hide_new_secrets(&old.state, &mut new));
         let step = |op, new: &ResourceState| Step {
             op,
             reason,
@@ -126,11 +130,17 @@ impl Run {
         old: &Arc<ResourceState>,
         new: &mut ResourceState,
     ) -> Arc<ResourceState> {
-        let (secrets, newly_known) =
+        let named: Vec<_> = (new.additional_secret_outputs.iter())
+            .filter_map(|key| old.outputs.get(key))
+            .filter(|value| !value.is_secret() && **value != Value::Null)
+            .map(|value| value.clone().into_secret())
+            .collect();
+        let (mut secrets, newly_known) =
             (secrecy::newly_secret(&old.inputs, &new.inputs), Reporter::new(false, drop));
+        secrets.extend(&named);
         if !secrets.is_empty() {
             let message =
-                "an input is now secret, but the stack's history still holds its clear text";
+                "a value is now secret, but the stack's history still holds its clear text";
             self.tell(Diagnostic::warning(message).help("rotate that value").about(&new.urn));
             newly_known.conceal(secrets);
         } else if !new.urn.is_stack() {
@@ -143,6 +153,7 @@ impl Run {
         cairn_model::mirror_secrets(&new.inputs, &mut shown.outputs);
         cairn_model::mirror_secrets(&new.inputs, &mut new.outputs);
         secrecy::mark_outputs(&mut shown);
+        secrecy::mark_named(&mut shown.outputs, &new.additional_secret_outputs);
         secrecy::mark_outputs(new);
         secrecy::mark_quotations(&mut shown.outputs, known);
         secrecy::mark_quotations(&mut new.outputs, known);

@@ -231,6 +231,39 @@ impl Ledger {
         state.references().flat_map(earlier).chain(provider)
     }
 
+    /// The base entries inside the components that this one depends on, which it depends on too.
+    /// Components in `opened` are passed over, and the others added to it.
+    pub(crate) fn contents_needed_by(
+        &self,
+        entry: usize,
+        opened: &mut HashSet<usize>,
+    ) -> Vec<usize> {
+        let named = self.entries[entry].state.dependencies.iter().flat_map(|urn| self.named(urn));
+        let mut components: Vec<usize> = named.copied().filter(|other| *other < entry).collect();
+        let mut contents = Vec::new();
+        while let Some(component) = components.pop() {
+            let owner = &self.entries[component].state;
+            if !owner.custom && opened.insert(component) {
+                let is_child = |child: &usize| {
+                    *child < entry && self.entries[*child].state.parent.as_ref() == Some(&owner.urn)
+                };
+                let children: Vec<usize> = self.dependents(component).filter(is_child).collect();
+                contents.extend(&children);
+                components.extend(children);
+            }
+        }
+        contents
+    }
+
+    /// Whether it lies in a declared component, whose provider may run code of its own.
+    pub(crate) fn is_built(&self, entry: usize) -> bool {
+        let parent_of = |child: &usize| {
+            let parent = self.entries[*child].state.parent.as_ref()?;
+            self.named(parent).iter().copied().find(|it| it < child && !parent.is_stack())
+        };
+        std::iter::successors(parent_of(&entry), parent_of).any(|it| self.takers.contains_key(&it))
+    }
+
     /// Keeps the sweep from all that was below a component.
     pub(crate) fn hold_descendants(&mut self, component: &Urn) {
         let mut parents = Vec::from_iter(self.entry_of(component));

@@ -10,6 +10,7 @@ mod cascade;
 mod components;
 mod declare;
 mod deployment;
+mod doubt;
 mod event;
 mod execute;
 mod failure;

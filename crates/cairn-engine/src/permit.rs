@@ -2,8 +2,8 @@
 
 use std::sync::Mutex;
 
-use cairn_model::ResourceState;
-use tokio::sync::SemaphorePermit;
+use cairn_model::{ResourceState, Urn};
+use tokio::sync::{Semaphore, SemaphorePermit};
 
 use crate::failure::{Attempt, Halt};
 use crate::run::{Run, lock};
@@ -26,7 +26,20 @@ impl StepPermit<'_> {
 impl Run {
     /// Leave to call a provider, refused once the run is stopping.
     pub(crate) async fn permit(&self) -> Attempt<SemaphorePermit<'_>> {
-        match self.stop.run_until_cancelled(self.calls.acquire()).await {
+        self.acquire(&self.calls).await
+    }
+
+    /// For what a function needs first. A hook may call one while its step holds the last permit.
+    pub(crate) async fn errand_permit(&self) -> Attempt<SemaphorePermit<'_>> {
+        self.acquire(&self.errands).await
+    }
+
+    pub(crate) async fn permit_for(&self, urn: &Urn) -> Attempt<SemaphorePermit<'_>> {
+        self.acquire(if urn.is_default_provider() { &self.errands } else { &self.calls }).await
+    }
+
+    async fn acquire<'a>(&self, permits: &'a Semaphore) -> Attempt<SemaphorePermit<'a>> {
+        match self.stop.run_until_cancelled(permits.acquire()).await {
             Some(Ok(permit)) if !self.stop.is_cancelled() => Ok(permit),
             _ => Err(Halt::Skipped),
         }
@@ -34,7 +47,7 @@ impl Run {
 
     pub(crate) async fn step_permit(&self, state: &ResourceState) -> Attempt<StepPermit<'_>> {
         Ok(StepPermit {
-            permit: Mutex::new(Some(self.permit().await?)),
+            permit: Mutex::new(Some(self.permit_for(&state.urn).await?)),
             // A closing hook may yet stop the run, and one at a time means whole steps.
             is_kept: !state.resource_hooks.is_empty() || self.settings.program.parallel <= 1,
         })

@@ -233,7 +233,7 @@ impl Run {
             autonaming: None,
         };
         let name = self.name_for(urn)?;
-        let _permit = self.permit().await?;
+        let _permit = self.permit_for(urn).await?;
         let (answer, reserved): (_, &[&str]) = match manager {
             Manager::Nobody => return Ok(inputs),
             Manager::Itself(provider) => {
@@ -282,8 +282,7 @@ impl Run {
         old: &ResourceState,
         new: &ResourceState,
     ) -> Attempt<Diff> {
-        let _permit = self.permit().await?;
-
+        let _permit = self.permit_for(&new.urn).await?;
         let answer = match manager {
             Manager::Nobody => return Ok(Diff::default()),
             Manager::Provider(provider) => provider.diff(diff_request(old, new)).await,

@@ -59,6 +59,7 @@ pub(crate) struct Run {
     first_unsure: AtomicUsize,
     tasks: TaskTracker,
     pub calls: Semaphore,
+    pub errands: Semaphore,
     ledger: Mutex<Ledger>,
     claims_changed: Notify,
     summary: Mutex<Summary>,
@@ -76,6 +77,7 @@ impl Run {
         for entry in settings.program.config.values() {
             reporter.conceal([entry.structure.as_ref().unwrap_or(&entry.text)]);
         }
+        let permits = || Semaphore::new(settings.program.parallel.clamp(1, Semaphore::MAX_PERMITS));
         Arc::new(Self {
             mode,
             callbacks: callbacks.clone(),
@@ -97,7 +99,8 @@ impl Run {
             condemned: Mutex::default(),
             first_unsure: AtomicUsize::new(usize::MAX),
             tasks: TaskTracker::new(),
-            calls: Semaphore::new(settings.program.parallel.clamp(1, Semaphore::MAX_PERMITS)),
+            calls: permits(),
+            errands: permits(),
             ledger: Mutex::new(Ledger::new(base, &settings.scope)),
             claims_changed: Notify::new(),
             summary: Mutex::default(),
@@ -121,14 +124,8 @@ impl Run {
     }
 
     pub(crate) fn may_yet_be_declared(&self, held: &crate::ledger::Held) -> bool {
-        // A provider that builds a component runs code of its own.
-        let is_built = held
-            .state
-            .parent
-            .as_ref()
-            .is_some_and(|parent| !parent.is_stack() && self.heritage(parent).is_some());
         self.preview()
-            && (!self.settings.is_declarative || is_built)
+            && (!self.settings.is_declarative || self.ledger().is_built(held.entry))
             && held.entry >= self.first_unsure.load(Ordering::Relaxed)
     }
 
@@ -227,7 +224,7 @@ impl Run {
         if !properties.values().any(|value| value.any(&is_asset)) {
             return Ok(properties);
         }
-        let _permit = self.permit().await?;
+        let _permit = self.errand_permit().await?;
         Ok(self.host.hash_assets(properties).await?)
     }
 

@@ -38,9 +38,13 @@ impl Patterns {
         self.literals.is_empty() && self.globs.is_empty()
     }
 
-    pub(crate) fn matches(&self, urn: &Urn) -> bool {
+    /// Whether it is there without a wildcard.
+    pub(crate) fn names(&self, urn: &Urn) -> bool {
         self.literals.contains(urn.as_str())
-            || self.globs.iter().any(|glob| glob.is_match(urn.as_str()))
+    }
+
+    pub(crate) fn matches(&self, urn: &Urn) -> bool {
+        self.names(urn) || self.globs.iter().any(|glob| glob.is_match(urn.as_str()))
     }
 }
 

@@ -8,8 +8,12 @@ use crate::Reporter;
 /// Marks the outputs that mirror a secret input, and those that the program named.
 pub(crate) fn mark_outputs(resource: &mut ResourceState) {
     carry(&resource.inputs, &mut resource.outputs);
-    for key in &resource.additional_secret_outputs {
-        if let Some(value) = resource.outputs.get_mut(key) {
+    mark_named(&mut resource.outputs, &resource.additional_secret_outputs);
+}
+
+pub(crate) fn mark_named(outputs: &mut PropertyMap, keys: &[String]) {
+    for key in keys {
+        if let Some(value) = outputs.get_mut(key) {
             *value = std::mem::take(value).into_secret();
         }
     }

@@ -1,6 +1,6 @@
 //! Chooses what to delete once the program has ended well.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use cairn_model::{Diagnostic, ResourceState, Urn};
@@ -34,8 +34,8 @@ impl Run {
     /// Goes from dependents to dependencies, so that an entry which stays pins all that it needs.
     pub(crate) fn judge(&self) -> Verdicts {
         let (ledger, scope) = (self.ledger(), &self.settings.scope);
-        let first_doubtful = first_doubtful(&ledger);
-        let mut verdicts = Verdicts::default();
+        let doubts = self.doubts(&ledger);
+        let (mut verdicts, mut opened) = (Verdicts::default(), HashSet::new());
         let mut pinned_by: HashMap<usize, &Urn> = HashMap::new();
         for (number, entry) in ledger.entries[..ledger.base_len].iter().enumerate().rev() {
             let state = &entry.state;
@@ -51,18 +51,18 @@ impl Run {
             match (reason, pinned_by.get(&number)) {
                 (None, _) => {}
                 (Some(_), Some(user)) => self.explain_pin(&ledger, state, user, &mut verdicts),
+                (Some(_), None) if doubts[number] => {
+                    let note = Diagnostic::warning(
+                        "it is kept, because it may be declared once the resources that failed or were left out are deployed",
+                    );
+                    verdicts.notes.push(note.about(&state.urn));
+                }
                 (Some(_), None) if is_protected(state) => {
                     let refusal = Diagnostic::error("it is protected and cannot be deleted")
                         .help("declare it with `protect` set to false and run `cairn up` first");
                     verdicts
                         .refusals
                         .extend((!scope.exclude_protected).then(|| refusal.about(&state.urn)));
-                }
-                (Some(_), None) if number >= first_doubtful && !state.delete => {
-                    let note = Diagnostic::warning(
-                        "it is kept, because it may be declared once the failed resources succeed",
-                    );
-                    verdicts.notes.push(note.about(&state.urn));
                 }
                 (Some(_), None)
                     if ledger.unsettled_types.contains(&state.type_token)
@@ -79,6 +79,11 @@ impl Run {
                 }
             }
             pinned_by.extend(ledger.needed_by_entry(number).map(|needed| (needed, &state.urn)));
+            // As in Pulumi, a part of a component can be targeted without those that need the whole.
+            if scope.targets.is_empty() || scope.includes(entry.marks) {
+                let contents = ledger.contents_needed_by(number, &mut opened);
+                pinned_by.extend(contents.into_iter().map(|needed| (needed, &state.urn)));
+            }
         }
         verdicts.doomed.reverse();
         verdicts
@@ -114,15 +119,4 @@ impl Run {
 
 fn is_protected(state: &ResourceState) -> bool {
     state.protect && !state.delete && !state.external && !state.pending_replacement
-}
-
-/// A program may declare a resource only once it has another's outputs, and so skips it when that
-/// one fails. Such a resource was recorded after the one it waited for.
-fn first_doubtful(ledger: &Ledger) -> usize {
-    let failed = (0..ledger.base_len).filter(|entry| ledger.has_failed(*entry));
-    // A half-made update has lost the dependencies that its object may still have.
-    failed
-        .map(|entry| if ledger.entries[entry].state.init_errors.is_empty() { entry } else { 0 })
-        .min()
-        .unwrap_or(usize::MAX)
 }

@@ -30,20 +30,7 @@ pub(crate) fn graph(
     for (at, Doomed { held: Held { entry, state }, .. }) in doomed.iter().enumerate().rev() {
         let earlier = |urn| ledger.named(urn).iter().copied().filter(|target| target < entry);
         let mut targets: Vec<usize> = state.needs().flat_map(earlier).collect();
-        // To depend on a component is to depend on everything in it.
-        let mut components: Vec<usize> = state.dependencies.iter().flat_map(earlier).collect();
-        while let Some(component) = components.pop() {
-            let owner = &ledger.entries[component].state;
-            if !owner.custom {
-                let is_child = |child: &usize| {
-                    child < entry
-                        && ledger.entries[*child].state.parent.as_ref() == Some(&owner.urn)
-                };
-                let children: Vec<usize> = ledger.dependents(component).filter(is_child).collect();
-                targets.extend(&children);
-                components.extend(children);
-            }
-        }
+        targets.extend(ledger.contents_needed_by(*entry, &mut HashSet::new()));
         // Of several entries with the carrier's name, the nearest is the one it was made with.
         let carrier = state.deleted_with.iter().flat_map(earlier).last();
         let carrier = carrier.and_then(|entry| positions.get(&entry).copied());

@@ -150,10 +150,15 @@ impl Provider for Cloud {
 
     async fn read(&self, request: ReadRequest) -> Result<Option<Object>, ProviderError> {
         let outputs = self.facts().objects.get(&request.id).cloned();
-        Ok(outputs.map(|outputs| {
-            let inputs = outputs.clone().into_iter().filter(|(key, _)| key != "address").collect();
-            Object { inputs: Some(inputs), ..Object::new(request.id, outputs) }
-        }))
+        let Some(outputs) = outputs else { return Ok(None) };
+        let inputs = outputs.clone().into_iter().filter(|(key, _)| key != "address").collect();
+        let object = Object { inputs: Some(inputs), ..Object::new(request.id, outputs) };
+        if self.facts().faults.get(&format!("read {}", request.urn.name())) == Some(&Fault::Partial)
+        {
+            let reasons = vec![format!("{:?} is not ready", object.outputs)];
+            return Err(ProviderError::Partial { object: Box::new(object), reasons });
+        }
+        Ok(Some(object))
     }
 
     async fn update(&self, request: UpdateRequest) -> Result<Object, ProviderError> {

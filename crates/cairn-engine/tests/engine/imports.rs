@@ -51,3 +51,17 @@ fn the_object_of_an_interrupted_replacement_can_be_recorded() {
     world.refresh(made("a-2")).succeeds();
     world.up(&version("2")).succeeds().calling(&["update b-1", "delete a-1"]);
 }
+
+#[test]
+fn what_is_wrong_with_an_imported_object_is_stored_without_its_secrets() {
+    let mut world = World::new();
+    let object = [("token".into(), "hunter2".into())].into();
+    world.cloud.facts().objects.insert("theirs".into(), object);
+    let program = importing(
+        thing("a").set("token", cairn_model::Value::from("hunter2").into_secret()),
+        "theirs",
+    );
+    world.fault("read a", Fault::Partial).fault("update a", Fault::Fail).up(&program);
+    let reasons = world.entry("a").init_errors.concat();
+    assert!(reasons.contains("is not ready") && !reasons.contains("hunter2"), "{reasons}");
+}

@@ -105,6 +105,66 @@ fn protected_resources_can_be_spared_with_all_they_need() {
 }
 
 #[test]
+fn what_stays_keeps_all_inside_a_component_that_it_depends_on() {
+    let mut world = World::with(&[
+        component("chart"),
+        component("inner").link(Link::Parent, "chart"),
+        thing("part").link(Link::Parent, "inner"),
+        thing("db").link(Link::DependsOn, "chart").protect(),
+        thing("loose"),
+    ]);
+    // An SDK has it wait for the parts, and may name only the whole.
+    world.state.resources.sort_by_key(|entry| entry.urn.name() == "db");
+    world.settings.scope.exclude_protected = true;
+    world.destroy().succeeds().calling(&["delete loose-1"]);
+    world.settings.scope.excludes = named(&["db"]);
+    world.destroy().succeeds().calling(&[]);
+    world.target(&["part"]).destroy().succeeds().calling(&["delete part-1"]);
+}
+
+#[test]
+fn what_code_may_declare_from_a_missing_resource_stays() {
+    let before = [thing("a"), thing("later")];
+    let (mut world, program) = (World::with(&before), [thing("a"), thing("new")]);
+    world
+        .continuing()
+        .fault("create new", Fault::Fail)
+        .up(&program)
+        .fails("may be declared once")
+        .calling(&[]);
+    world.settings.scope.excludes = named(&["new"]);
+    world.up(&program).succeeds().calling(&[]);
+    world.target(&["later"]).up(&program).succeeds().calling(&[]);
+    world.target_exactly("later").up(&program).succeeds().calling(&["delete later-1"]);
+
+    let mut world = World::with(&before);
+    world.settings.is_declarative = true;
+    world
+        .continuing()
+        .fault("create new", Fault::Fail)
+        .up(&program)
+        .fails("cannot create")
+        .calling(&["delete later-1"]);
+}
+
+#[test]
+fn what_a_component_may_declare_from_a_missing_resource_stays_at_any_depth() {
+    let mut world = World::with(&[
+        component("chart"),
+        component("inner").link(Link::Parent, "chart"),
+        thing("part").link(Link::Parent, "inner"),
+        thing("guarded").link(Link::Parent, "chart").protect(),
+    ]);
+    let program = [component("chart"), thing("new")];
+    (world.settings.is_declarative, world.settings.scope.excludes) = (true, named(&["new"]));
+    world.up(&program).succeeds().calling(&[]);
+    world.settings.scope.target_dependents = true;
+    world.target_exactly("chart").up(&program).succeeds().calling(&[]);
+    world.settings.scope.target_dependents = true;
+    world.target_exactly("inner").up(&program).succeeds().calling(&["delete part-1"]);
+}
+
+#[test]
 fn after_a_failed_update_what_the_object_still_uses_stays() {
     for fault in [Fault::Fail, Fault::Partial] {
         let mut world = World::with(&[
@@ -115,6 +175,7 @@ fn after_a_failed_update_what_the_object_still_uses_stays() {
         ]);
         let repointed = [thing("other"), thing("b").uses("peer", "other")];
         for _ in 0..2 {
+            world.settings.is_declarative = true;
             let ran = world.continuing().fault("update b", fault).up(&repointed).fails("");
             assert!(ran.messages().contains("may be declared once"));
             assert_eq!(world.objects(), ["a-1", "b-1", "late-1", "other-1"]);

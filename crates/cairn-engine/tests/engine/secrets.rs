@@ -68,3 +68,36 @@ fn a_secret_in_a_providers_error_is_masked() {
         .up(&[thing("leaky").set("token", secret("leaky"))]);
     ran.fails("cannot create [secret]");
 }
+
+#[test]
+fn an_output_that_becomes_secret_is_hidden_in_that_run() {
+    for size in [1.0, 2.0] {
+        let mut world = World::with(&[thing("a").set("size", 1.0)]);
+        let state = std::sync::Arc::make_mut(world.state.resources.last_mut().unwrap());
+        state.outputs.insert("pin".into(), "hunter2".into());
+        let marked = thing("a")
+            .set("size", size)
+            .option(|options| options.additional_secret_outputs = vec!["pin".into()]);
+        let ran = world.up(&[marked]).succeeds();
+        assert!(ran.messages().contains("history still holds its clear text"));
+        assert!(!format!("{:?}", ran.events).contains("hunter2"));
+    }
+}
+
+#[test]
+fn the_original_of_a_replacement_shows_no_value_that_has_become_secret() {
+    for (preview, delete_first) in [(true, false), (false, false), (false, true)] {
+        let mut world = World::with(&[thing("a").set("key", 1.0).set("token", "hunter2")]);
+        let address = std::sync::Arc::make_mut(world.state.resources.last_mut().unwrap());
+        address.outputs.insert("address".into(), "hunter3".into());
+        let replaced = thing("a").set("key", 2.0).set("token", secret("hunter2"));
+        let replaced = replaced.set("keepsAddress", true).option(move |options| {
+            options.additional_secret_outputs = vec!["address".into()];
+            options.delete_before_replace = Some(delete_first);
+        });
+        world.settings.program.preview = preview;
+        let ran = world.up(&[replaced, thing("b").uses("peer", "a")]).succeeds();
+        let events = format!("{:?}", ran.events);
+        assert!(events.contains("DeleteReplaced") && !events.contains("hunter"), "{events}");
+    }
+}

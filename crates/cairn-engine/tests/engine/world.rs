@@ -154,6 +154,12 @@ impl World {
         self
     }
 
+    /// By its whole URN, without a wildcard.
+    pub(crate) fn target_exactly(&mut self, name: &str) -> &mut Self {
+        self.settings.scope.targets = [self.entry(name).urn.as_str()].into_iter().collect();
+        self
+    }
+
     pub(crate) fn continuing(&mut self) -> &mut Self {
         self.settings.continue_on_error = true;
         self

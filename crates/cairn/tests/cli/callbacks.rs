@@ -164,3 +164,18 @@ exports.length = new pulumi.dynamic.Resource(writer, "a", {text: new pulumi.Conf
 "#,
     ));
 }
+
+#[test]
+fn a_hook_can_call_a_function_while_its_step_has_the_only_permit() {
+    let sandbox = Sandbox::python(
+        r#"
+async def ask(args):
+    answer = await pulumi.runtime.invoke_async("test:index:echo", {"page": pulumi.StringAsset("text"), "word": "heard"})
+    print(answer["word"], file=open("log", "a"), flush=True)
+hooks = pulumi.ResourceHookBinding(after_create=[pulumi.ResourceHook("ask", ask)])
+Thing("a", Options(hooks=hooks, provider=Provider("own")))
+"#,
+    );
+    sandbox.cairn("up --skip-preview --parallel 1").ok();
+    assert_eq!(take_log(&sandbox), "heard\n");
+}
