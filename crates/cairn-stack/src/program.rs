@@ -127,20 +127,24 @@ impl<'a> Program<'a> {
             Self::Yaml(program) => program.run(info, monitor.as_ref()).await,
             Self::Rust(program) => program.run(info, monitor.as_ref(), logger).await,
             Self::Sdk(launcher) => launcher.run(info, endpoints(&serve()?), logger).await,
-            Self::Plugin(plugin) => plugin.host.run(info, serve()?.address(), Vec::new()).await,
+            Self::Plugin(plugin) => {
+                let server = serve()?;
+                plugin.host.run(info, server.address(), Vec::new()).await?;
+                require_whole_run(&server)
+            }
             Self::Inline(client) => {
                 client.run(info, serve()?.address(), vec![engine.to_string()]).await
             }
             Self::Go(program) => {
                 let server = serve()?;
                 program.run(info, endpoints(&server), logger).await?;
-                // `os.Exit(0)` looks like the end, and all that was yet to be declared would be deleted.
-                if server.has_stack_outputs() {
-                    Ok(())
-                } else {
-                    Err(cairn_runtime::ended_early().into())
-                }
+                require_whole_run(&server)
             }
         }
     }
+}
+
+/// An early exit with 0 looks like the end, and all that was yet to be declared would be deleted.
+fn require_whole_run(monitor: &Server) -> Result<(), ProgramError> {
+    if monitor.has_stack_outputs() { Ok(()) } else { Err(cairn_runtime::ended_early().into()) }
 }

@@ -91,6 +91,8 @@ fn another_runtime_runs_through_its_language_plugin() {
     sandbox.assert_not_stored("hunter2");
     sandbox.set_python("raise ValueError('boom')");
     sandbox.cairn("up --skip-preview").exits(1).says("boom");
+    sandbox.set_python("import os\nos._exit(0)");
+    sandbox.cairn("up --skip-preview").exits(1).says("exited before it had finished");
     assert_eq!(sandbox.calls(), ["create a-1"]);
 }
 
@@ -115,6 +117,7 @@ fn a_go_program_deploys_and_deletes_nothing_when_it_ends_early() {
         ("GOTELEMETRY", "off"),
         ("CGO_ENABLED", "0"),
     ]);
+    sandbox.cairn("install --no-plugins").ok();
     sandbox.cairn("config set --secret token hunter2").ok();
     sandbox.cairn("up --yes").ok();
     assert_eq!(sandbox.outputs()["address"], "a-1");
