@@ -111,8 +111,9 @@ impl App {
         write::add_notes(&mut noted, &task.object, options);
         task.changes = diff(&noted, live, previous.as_ref());
         let is_confirmed = options.delete == Consent::ToConfirm && self.settings.confirm_deletion;
-        let may_recreate =
-            !task.key.is_container() && (options.delete == Consent::Given || is_confirmed);
+        let may_recreate = !task.key.is_container()
+            && !task.key.is_application()
+            && (options.delete == Consent::Given || is_confirmed);
         if options.replace
             && options.force
             && may_recreate

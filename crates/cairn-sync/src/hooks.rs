@@ -28,6 +28,15 @@ fn shortened(prefix: &str) -> String {
     format!("{}{}-", &prefix[..prefix.floor_char_boundary(27)], &digest(&prefix.into())[..6])
 }
 
+/// Whether it is a Job, a Pod or a Workflow that a sync started as a hook.
+pub(crate) fn is_run(live: &Value) -> bool {
+    object::annotation(live, RUN).is_some()
+}
+
+fn is_leaving(live: &Value) -> bool {
+    !live["metadata"]["deletionTimestamp"].is_null()
+}
+
 fn is_unseen(live: &Value) -> bool {
     object::items(&live["metadata"]["finalizers"]).contains(&FINALIZER.into())
 }
@@ -37,8 +46,8 @@ fn state_of(live: &Value) -> Option<State> {
 }
 
 impl<'a> Attempt<'a> {
-    /// The hooks that a killed sync left, under this one's name.
-    fn unseen_runs(&self, task: &Task) -> impl Iterator<Item = Started> {
+    /// What earlier syncs left under this hook's name, of a certain sort.
+    fn runs(&self, task: &Task, is_meant: fn(&Value) -> bool) -> impl Iterator<Item = Started> {
         let is_generated = object::name(&task.object).is_empty();
         let is_namesake = move |key: &Key| {
             (&key.group, &key.kind, &key.namespace)
@@ -53,7 +62,7 @@ impl<'a> Attempt<'a> {
             .plan
             .tracked
             .iter()
-            .filter(move |(key, (_, live))| is_unseen(live) && is_namesake(key));
+            .filter(move |(key, (_, live))| is_meant(live) && is_namesake(key));
         runs.map(|(_, (kind, live))| Started { kind: kind.clone(), object: live.clone() })
     }
 
@@ -66,13 +75,18 @@ impl<'a> Attempt<'a> {
     }
 
     async fn outlast(&self, task: &Task) -> Result<(), Setback> {
-        for earlier in self.unseen_runs(task) {
+        for earlier in self.runs(task, is_unseen) {
             if let Ending::Cut(why) = self.await_health(&earlier, &ENDED).await {
                 return Err(Setback(format!(
                     "{} from an earlier sync is still running: {why}",
                     Key::of(&earlier.object)
                 )));
             }
+        }
+        // One that was terminated runs until its pods have stopped.
+        for earlier in self.runs(task, |live| is_run(live) && is_leaving(live) && !is_unseen(live))
+        {
+            self.await_removal(&earlier).await?;
         }
         Ok(())
     }
@@ -84,8 +98,9 @@ impl<'a> Attempt<'a> {
         let has_not_failed = |earlier: &Started| {
             !matches!(state_of(&earlier.object), Some(State::Degraded | State::Unknown))
         };
-        if let Some(earlier) =
-            self.unseen_runs(task).find(|earlier| is_this_run(earlier) && has_not_failed(earlier))
+        if let Some(earlier) = self
+            .runs(task, is_unseen)
+            .find(|earlier| is_this_run(earlier) && has_not_failed(earlier))
         {
             self.app.note(format!(
                 "{} was started by an earlier sync, and its result will count",
@@ -115,7 +130,9 @@ impl<'a> Attempt<'a> {
         let is_in_the_way = |live: &mut Value| {
             task.directives.cleanups.contains(&Cleanup::BeforeCreation)
                 || object::name(&task.object).is_empty()
-                || !live["metadata"]["deletionTimestamp"].is_null()
+                || is_leaving(live)
+                // It outlived a sync that failed after it.
+                || (is_run(live) && task.directives.cleanups.contains(&Cleanup::OnSuccess))
                 || state_of(live) == Some(State::Degraded)
         };
         if let Some(object) = live.take_if(|live| !task.key.is_container() && is_in_the_way(live)) {

@@ -41,6 +41,11 @@ impl Key {
         self.group == "apiextensions.k8s.io" && self.kind == "CustomResourceDefinition"
     }
 
+    /// Its finalizer may delete all that it has deployed.
+    pub(crate) fn is_application(&self) -> bool {
+        self.kind == "Application" && ["cairn.dev", "argoproj.io"].contains(&self.group.as_str())
+    }
+
     /// Whether deleting it deletes other objects too.
     pub(crate) fn is_container(&self) -> bool {
         self.is_namespace() || self.is_definition()

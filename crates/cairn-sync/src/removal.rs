@@ -1,6 +1,6 @@
 //! Every delete goes through here, and none takes another application's object.
 
-use cairn_cluster::{Class, DeleteOptions, Deleted, Waited, object};
+use cairn_cluster::{Class, DeleteOptions, Deleted, Propagation, Waited, object};
 use serde_json::Value;
 
 use crate::app::lock;
@@ -55,8 +55,10 @@ impl Attempt<'_> {
             return Ok(Ok(None));
         }
         self.let_go(doomed).await?;
-        let how =
-            DeleteOptions { propagation: options.propagation, uid: Some(object::uid(live).into()) };
+        // A hook's pods must end before its next run starts.
+        let propagation =
+            if crate::hooks::is_run(live) { Propagation::Foreground } else { options.propagation };
+        let how = DeleteOptions { propagation, uid: Some(object::uid(live).into()) };
         let pending = match self.app.client.delete(kind, &key.namespace, &key.name, &how).await {
             Err(error) if error.class() == Some(Class::UidMismatch) => return Ok(Ok(None)),
             deleted => match deleted? {

@@ -1,5 +1,8 @@
 //! Phases, delete policies, Helm's annotations and retries.
 
+use cairn_test_cluster::wait_until;
+use nix::sys::signal::{Signal, kill};
+use nix::unistd::Pid;
 use serde_json::{Value, json};
 
 use super::manifests::{Manifest, config, job, pod};
@@ -168,4 +171,30 @@ fn a_retry_runs_a_failed_hook_again() {
     Operation::failed(app.sync_application(""));
     assert_eq!(attempts_since(mark), 2);
     assert_eq!(app.configs(), [""; 0]);
+}
+
+#[test]
+fn a_job_that_outlived_a_failed_sync_gives_way_to_its_fix() {
+    let app = App::new();
+    let migration =
+        |image| job("migrate", image).hook("PreSync").argo("hook-delete-policy", "HookSucceeded");
+    app.sync_fails(&[migration("fine"), pod("broken", "fail")], "");
+    assert!(app.has("job", "migrate"));
+    app.sync(&[migration("mended"), config("main")], "");
+    assert_eq!(app.configs(), ["main"]);
+}
+
+#[test]
+fn a_terminated_hook_loses_its_pods_and_is_gone_before_the_next_starts() {
+    let app = App::new();
+    let names = json!({"generateName": "migrate-", "finalizers": ["example.com/hold"]});
+    let migration = job("", "hold").with("metadata", names).hook("PreSync");
+    app.set(&[migration.options("PrunePropagationPolicy=orphan")]);
+    let sync = app.until_held(app.start(""), "migrate");
+    kill(Pid::from_raw(sync.id().cast_signed()), Signal::SIGINT).unwrap();
+    Output::wait(sync);
+    wait_until("its pod is gone", || cluster().list(&app.namespace, "pods").is_empty());
+    let jobs = || cluster().list(&app.namespace, "jobs").len();
+    Operation::failed(app.try_sync("--timeout 3s"));
+    assert_eq!(jobs(), 1);
 }

@@ -50,9 +50,11 @@ fn an_application_may_declare_itself() {
     let site = Site::new("");
     let (app, _replica) = (&site.app, site.start("one"));
     let own = site.application("root").with("metadata.finalizers", json!([CASCADE]));
+    let own = own.options("Replace=true,Force=true");
     let revision = site.commit("root", &[own.clone(), config("a").wave(1)]);
     site.apply(&own);
     site.until_synced("root", &revision);
+    assert_eq!(app.configs(), ["a"]);
     site.delete("root");
     assert_eq!(app.configs(), [""; 0]);
 }
