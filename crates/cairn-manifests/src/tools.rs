@@ -4,12 +4,16 @@ use std::ffi::OsString;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
+use std::time::Duration;
 
 use cairn_model::Diagnostic;
 use cairn_plugins::{Group, find_program};
 use tokio::process::Command;
+use tokio::time::timeout;
 
 use crate::{Result, file_error};
+
+const DEADLINE: Duration = Duration::from_secs(600);
 
 #[derive(Clone, Debug)]
 pub struct Tools {
@@ -106,7 +110,12 @@ impl Program {
         };
         let group = Group::new().map_err(broken)?;
         let child = group.spawn(&mut self.command).map_err(broken)?;
-        let output = child.wait_with_output().await.map_err(broken)?;
+        let late = |_| {
+            Diagnostic::error(format!("`{name}` did not end in {} seconds", DEADLINE.as_secs()))
+                .help(help)
+        };
+        let output =
+            timeout(DEADLINE, child.wait_with_output()).await.map_err(late)?.map_err(broken)?;
         if !output.status.success() {
             let explanation = if self.explains_in_output { &output.stdout[..] } else { &[] };
             let complaint = [&output.stderr, explanation].concat();
@@ -134,4 +143,20 @@ fn without_logins(text: &str) -> String {
         authority.rfind('@').map_or(piece, |at| &piece[at + 1..])
     });
     first.into_iter().chain(others).collect::<Vec<_>>().join("://")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test(start_paused = true)]
+    async fn a_program_that_hangs_is_given_up() {
+        let tools = Tools {
+            search_path: vec!["/bin".into()],
+            working_folder: "/".into(),
+            temporary_folder: std::env::temp_dir(),
+        };
+        let error = tools.program("sleep").unwrap().run(&["900".into()], "").await.unwrap_err();
+        assert_eq!(error.message, "`sleep` did not end in 600 seconds");
+    }
 }
