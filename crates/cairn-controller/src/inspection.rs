@@ -100,7 +100,8 @@ impl Replica {
             check_name("serviceAccountName", &spec.service_account)?;
         }
         let cluster = self.secrets.cluster(&spec.destination)?;
-        let settings = Settings { holder: self.membership.name.clone(), ..Settings::of(&spec)? };
+        let (holder, timeout) = (self.membership.name.clone(), self.config.sync_timeout);
+        let settings = Settings { holder, timeout, ..Settings::of(&spec)? };
         Ok(Admitted { scope: self.rules.scope(&spec, &cluster)?, settings, spec, cluster })
     }
 

@@ -29,6 +29,8 @@ const PUBLISHING: Duration = Duration::from_secs(2);
 pub(crate) struct Memory {
     /// The resource version of this replica's last write, which its cache may not have yet.
     written: u128,
+    /// The revisions in the status, as this replica left them.
+    shown: Option<Revisions>,
     followed: Option<(String, Arc<Destination>)>,
     rendition: Memo<Rendition>,
     comparison: Memo<Comparison>,
@@ -111,14 +113,21 @@ impl Pass<'_> {
     }
 
     async fn refresh(&mut self) -> kube::Result<()> {
-        let Some(how) = self.app.annotations().get(REFRESH) else { return Ok(()) };
+        let (status, how) = (&self.app.status, self.app.annotations().get(REFRESH));
+        // Another replica may have deployed a newer commit than this one knows of.
+        let shown = self.memory.shown.replace(status.sync.at.clone());
+        let is_inherited = status.has_begun && shown != self.memory.shown;
+        let is_asked = !self.app.operation.is_null() && status.active_operation().is_none();
+        if (how.is_some() || is_inherited || is_asked)
+            && let Ok(spec) = self.app.read(&[])
+        {
+            self.replica.checkouts.expire(|url| spec.repositories().any(|(own, _)| own == url));
+        }
+        let Some(how) = how else { return Ok(()) };
         if how == "hard" {
             self.memory.rendition = Memo::default();
         }
         self.memory.comparison = Memo::default();
-        if let Ok(spec) = self.app.read(&[]) {
-            self.replica.checkouts.expire(|url| spec.repositories().any(|(own, _)| own == url));
-        }
         self.patch(json!({"metadata": {"annotations": {REFRESH: null}}})).await
     }
 
@@ -374,6 +383,7 @@ impl Pass<'_> {
             self.replica.api.replace_status(self.app.name(), &Default::default(), &changed).await?;
         let before = std::mem::replace(&mut self.app, written).status;
         self.memory.written = version(&self.app);
+        self.memory.shown = Some(self.status.sync.at.clone());
         self.replica.report(self.app.name(), &before, &self.status);
         Ok(())
     }

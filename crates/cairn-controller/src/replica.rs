@@ -40,6 +40,8 @@ pub struct Config {
     pub policy: Policy,
     /// How often each repository is asked.
     pub poll: Duration,
+    /// For each attempt at an operation.
+    pub sync_timeout: Option<Duration>,
     /// Without it, the webhook refuses everything.
     pub webhook_secret: Option<String>,
     pub host_name: String,

@@ -141,7 +141,7 @@ fn read_cluster(secret: &Secret) -> Result<Cluster> {
         has_cluster_objects: text(secret, "clusterResources") == "true",
         ..Cluster::default()
     };
-    if describes_own_cluster(secret) {
+    if describes_own_cluster(secret) && text(secret, "config").is_empty() {
         return Ok(limits);
     }
     // The parser's own message may quote a credential.
@@ -174,6 +174,14 @@ fn read_cluster(secret: &Secret) -> Result<Cluster> {
     let user = given(
         json!({"token": config["bearerToken"], "username": config["username"], "password": config["password"], "client-certificate-data": tls["certData"], "client-key-data": tls["keyData"], "exec": exec}),
     );
+    if describes_own_cluster(secret) {
+        // To pass over them would give more rights than they do.
+        let refusal = Diagnostic::error(format!(
+            "the Secret {name} has credentials for the controller's own cluster"
+        ))
+        .help("remove them, and limit Applications with `serviceAccountName`");
+        return if user == json!({}) { Ok(limits) } else { Err(refusal) };
+    }
     let kubeconfig = json!({
         "current-context": "only",
         "clusters": [{"name": "only", "cluster": cluster}],

@@ -75,7 +75,12 @@ impl Pass<'_> {
             .operation_state
             .as_ref()
             .filter(|last| !last.is_active() && last.phase != Phase::Succeeded);
-        let failure = last.filter(|last| last.target == *target).map(|last| last.message.clone());
+        // A dry run changes nothing, and a failed part matters only while something differs.
+        let differs = standings.iter().any(|it| it.differs && !it.is_spared);
+        let failure = last
+            .filter(|last| last.target == *target && !last.is_dry_run())
+            .filter(|last| differs || last.is_whole_sync())
+            .map(|last| last.message.clone());
         let earlier = Some(self.status.failure.clone())
             .filter(|why| !why.is_empty() && self.status.settled_target == *target);
         failure.or(earlier).into_iter().for_each(|why| self.status.add_condition("SyncError", why));

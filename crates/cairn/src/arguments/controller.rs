@@ -30,6 +30,9 @@ pub(crate) struct Controller {
     /// How often each repository is asked
     #[arg(long, global = true, default_value = "2m", value_parser = interval, value_name = "DURATION")]
     pub poll: Duration,
+    /// For each attempt at a sync [default: 10m for each wait]
+    #[arg(long, global = true, value_parser = interval, value_name = "DURATION")]
+    pub sync_timeout: Option<Duration>,
     /// The address for probes, metrics and the webhook
     #[arg(long, default_value = "127.0.0.1:8080", value_name = "IP:PORT")]
     pub listen: SocketAddr,

@@ -26,7 +26,8 @@ pub(crate) async fn run(context: &Context, options: Controller) -> Result {
         );
     }
     let arguments = arguments(&options);
-    let Controller { command, namespace, poll, listen, context: chosen, .. } = options;
+    let Controller { command, namespace, poll, sync_timeout, listen, context: chosen, .. } =
+        options;
     if let Some(ControllerCommand::Manifests { image, replicas }) = command {
         for manifest in
             (Installation { namespace, image, replicas, policy, arguments }).manifests()?
@@ -54,6 +55,7 @@ pub(crate) async fn run(context: &Context, options: Controller) -> Result {
         namespace,
         policy,
         poll,
+        sync_timeout,
         webhook_secret: variable("CAIRN_WEBHOOK_SECRET")
             .map(|it| it.trim().to_owned())
             .filter(|it| !it.is_empty()),
@@ -71,9 +73,12 @@ pub(crate) async fn run(context: &Context, options: Controller) -> Result {
 
 /// Those of a pod that runs with these options.
 fn arguments(options: &Controller) -> Vec<String> {
+    let seconds = |time: std::time::Duration| format!("{}s", time.as_secs());
+    let timeout = options.sync_timeout.map(seconds);
     let flags = [
         ("namespace", std::slice::from_ref(&options.namespace)),
-        ("poll", &[format!("{}s", options.poll.as_secs())]),
+        ("poll", &[seconds(options.poll)]),
+        ("sync-timeout", timeout.as_slice()),
         ("allow-repository", &options.allow_repository),
         ("allow-namespace", &options.allow_namespace),
         ("allow-cluster-kind", &options.allow_cluster_kind),

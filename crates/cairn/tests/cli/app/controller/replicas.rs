@@ -93,3 +93,44 @@ fn a_signed_push_to_one_replica_reaches_the_applications_of_both() {
     assert_eq!(push("whisper"), 200);
     folders.iter().for_each(|folder| drop(site.until_synced(folder, &second)));
 }
+
+#[test]
+fn a_dry_run_that_was_terminated_without_its_replica_is_no_failed_sync() {
+    let site = Site::new("");
+    let replica = site.start("one");
+    let revision = site.commit("shop", &[config("a")]);
+    site.apply(&site.application("shop"));
+    site.until_synced("shop", &revision);
+    replica.server.signal(Signal::SIGTERM);
+    assert!(replica.server.wait().success());
+    let left = json!({"phase": "Terminating", "operation": {"sync": {"dryRun": true}}});
+    let patch = json!({"status": {"operationState": left}}).to_string();
+    let name = site.name("shop");
+    let status = ["--subresource=status", "--type=merge", "-p", &patch];
+    cluster().kubectl(&[["patch", KIND, &name, "-n", &site.home].as_slice(), &status].concat());
+    let _successor = site.start("two");
+    let status = site.until("shop", |status| status["operationState"]["phase"] == "Failed");
+    assert!(!status["conditions"].to_string().contains("SyncError"), "{status}");
+}
+
+#[test]
+fn a_successor_does_not_go_back_to_the_commit_that_it_knew() {
+    let site = Site::new("--poll 1h");
+    let mut replicas = vec![site.start("one"), site.start("two")];
+    let folders: Vec<_> = (0..10).map(|n| format!("app{n}")).collect();
+    folders.iter().for_each(|folder| site.write(folder, &[config(folder)]));
+    let first = site.app.commit();
+    folders.iter().for_each(|folder| site.apply(&site.application(folder)));
+    folders.iter().for_each(|folder| drop(site.until_synced(folder, &first)));
+
+    let second = site.commit("app0", &[config("app0"), config("precious")]);
+    site.named("sync", "app0", "--yes").ok();
+    let owner = site.until_synced("app0", &second)["operationState"]["replica"].take();
+    let stopped = replicas.remove(usize::from(text(&owner).starts_with("two")));
+    stopped.server.signal(Signal::SIGTERM);
+    assert!(stopped.server.wait().success());
+    site.apply(&site.application("app0").with("spec.revisionHistoryLimit", 3));
+    let status = site.until("app0", |status| !status.is_null());
+    assert_eq!(status["sync"]["revision"], second);
+    assert!(site.app.has("configmap", "precious"));
+}

@@ -253,3 +253,26 @@ fn commands_pause_sync_and_terminate_by_name() {
     site.delete("shop");
     assert_eq!(app.configs(), ["a"]);
 }
+
+#[test]
+fn a_hook_has_the_time_that_the_controller_gives() {
+    let site = Site::new("--sync-timeout 2s");
+    let _replica = site.start("one");
+    site.commit("shop", &[pod("migrate", "hold").hook("PreSync")]);
+    site.apply(&site.application("shop").with("spec.syncPolicy.retry", json!({"limit": 0})));
+    site.until_condition("shop", "SyncError", "timed out");
+}
+
+#[test]
+fn a_failed_sync_of_a_part_is_no_error_where_nothing_differs() {
+    let site = Site::new("");
+    let _replica = site.start("one");
+    let revision = site.commit("shop", &[config("a")]);
+    site.apply(&site.application("shop"));
+    site.until_synced("shop", &revision);
+    site.named("sync", "shop", "--yes --resource :ConfigMap:typo").says("typo");
+    site.apply(&site.application("shop").with("spec.revisionHistoryLimit", 3));
+    let status = site.until("shop", |status| !status.is_null());
+    assert_ne!(status["operationState"]["phase"], "Succeeded");
+    assert_eq!(status["conditions"], json!([]));
+}

@@ -184,12 +184,15 @@ fn the_limits_of_the_own_cluster_hold_under_either_name() {
     let site = Site::new("");
     let own =
         json!({"name": "prod", "server": "https://kubernetes.default.svc", "namespaces": "other"});
-    site.add_secret("own", "cluster", own);
+    site.add_secret("own", "cluster", own.clone());
     let _replica = site.start("one");
     site.commit("shop", &[config("a")]);
     let destination = json!({"name": "in-cluster", "namespace": site.app.namespace});
     site.apply(&site.application("shop").with("spec.destination", destination));
     site.until("shop", |status| status["conditions"].to_string().contains("Error"));
+    let limited = own.with("namespaces", "").with("config", r#"{"bearerToken": "weak"}"#);
+    site.add_secret("own", "cluster", limited);
+    site.until_condition("shop", "InvalidSpecError", "credentials for the controller's own");
     assert_eq!(site.app.configs(), [""; 0]);
 }
 
