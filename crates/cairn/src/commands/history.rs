@@ -6,7 +6,7 @@ use serde_json::{Map, Value as Json, json};
 
 use super::Context;
 use crate::arguments::{Format, HistoryPage, Yes};
-use crate::display::versions::Comparison;
+use crate::display::versions::{Comparison, forgotten_creates};
 use crate::failure::Result;
 use crate::terminal;
 
@@ -84,6 +84,8 @@ pub(super) fn restore(context: &Context, version: u64, yes: Yes) -> Result {
         for line in Comparison::of(&current.snapshot, &restored.snapshot).losses() {
             terminal::tell(&line);
         }
+        forgotten_creates(&current.snapshot, &restored.snapshot)
+            .for_each(|line| terminal::tell(&line));
     }
     context.confirm(
         yes,

@@ -1,8 +1,8 @@
 //! How two versions of a stack differ.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
-use cairn_model::{Diagnostic, PropertyMap, ResourceState, Snapshot, Value};
+use cairn_model::{Diagnostic, OperationKind, PropertyMap, ResourceState, Snapshot, Value};
 use serde_json::{Value as Json, json};
 
 use super::diff::Differ;
@@ -110,7 +110,7 @@ impl<'a> Comparison<'a> {
 
     /// A warning for each object that only the old side knows.
     pub(crate) fn losses(&self) -> impl Iterator<Item = String> {
-        let kept: std::collections::HashSet<_> = self
+        let kept: HashSet<_> = self
             .0
             .iter()
             .filter_map(|[_, new]| new.map(|new| (&new.type_token, &new.id)))
@@ -128,4 +128,22 @@ impl<'a> Comparison<'a> {
             )
         })
     }
+}
+
+/// A warning for each interrupted create that only the old side knows.
+pub(crate) fn forgotten_creates<'a>(
+    old: &'a Snapshot,
+    new: &'a Snapshot,
+) -> impl Iterator<Item = String> {
+    let creates = |snapshot: &'a Snapshot| {
+        let creating = snapshot.pending.iter().filter(|it| it.kind == OperationKind::Creating);
+        creating.map(|operation| &operation.resource.urn)
+    };
+    let kept: HashSet<_> = creates(new).collect();
+    creates(old).filter(move |urn| !kept.contains(urn)).map(|urn| {
+        let message = "the stack will no longer know that an interrupted run may have created it";
+        style::diagnostic(
+            &Diagnostic::warning(message).help("look for the object first").about(urn),
+        )
+    })
 }

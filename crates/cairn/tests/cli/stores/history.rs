@@ -65,6 +65,14 @@ fn versions_are_compared_exported_and_restored() {
     sandbox.cairn("stack restore 1 --yes").ok().says("(b): the stack will no longer know");
     assert_eq!((sandbox.state()["resources"].take(), sandbox.read("a")), (first, "two".into()));
 
+    let mut export = sandbox.cairn("stack export").ok().json();
+    let resource = export["deployment"]["resources"][0].clone();
+    export["deployment"]["pending_operations"] =
+        serde_json::json!([{"type": "creating", "resource": resource}]);
+    sandbox.write("export.json", export.to_string());
+    sandbox.cairn("stack import --file export.json").ok();
+    sandbox.cairn("stack restore 1").exits(2).says("may have created it");
+
     sandbox.write("../home/.pulumi/stacks/app/dev.json", "{");
     sandbox.cairn("preview").refuses("cairn stack restore");
     sandbox.cairn("stack restore 2 --yes").ok();
