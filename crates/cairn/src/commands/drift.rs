@@ -116,7 +116,7 @@ fn projects_below(folder: &Path) -> HashMap<String, std::path::PathBuf> {
                 || ["node_modules", "sdks", "target", "venv"].contains(&&*name))
     };
     let files =
-        walkdir::WalkDir::new(folder).max_depth(6).into_iter().filter_entry(is_own).flatten();
+        walkdir::WalkDir::new(folder).max_depth(7).into_iter().filter_entry(is_own).flatten();
     let mut found: HashMap<String, Vec<_>> = HashMap::new();
     for file in files.filter(|it| it.path().file_stem().is_some_and(|stem| stem == "Pulumi")) {
         if let Ok(Some(project)) = Project::find(&file.path().with_file_name("")) {

@@ -19,6 +19,10 @@ pub(crate) async fn run(
     context: &Context,
     NewProject { template, name, dir, .. }: NewProject,
 ) -> Result {
+    if context.global.stack.is_some() {
+        let refusal = Diagnostic::unsupported("`new --stack`");
+        return Err(refusal.help("run `cairn stack init` in the new project").into());
+    }
     let folder =
         std::path::absolute(dir.as_deref().unwrap_or(&context.environment.current_folder))?;
     let of_folder = folder.file_name().unwrap_or_default().to_string_lossy();

@@ -10,6 +10,7 @@ fn started(template: &str) -> Sandbox {
     sandbox.cairn(&format!("new {template} --name new-{template}")).ok();
     std::os::unix::fs::symlink(tool("python"), sandbox.path("venv")).unwrap();
     sandbox.cairn(&format!("new {template}")).refuses("exists already");
+    sandbox.cairn(&format!("new {template} --stack dev")).refuses("cairn stack init");
     sandbox.cairn("up --yes --config greeting=Hi").ok();
     assert_eq!(sandbox.outputs(), json!({"path": "out/settings.txt"}));
     let written = sandbox.read("out/settings.txt");
