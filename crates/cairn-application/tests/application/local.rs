@@ -65,3 +65,17 @@ async fn the_revision_is_the_commit_only_while_the_folder_is_as_committed() {
     sandbox.config_map("work/deploy/a.yaml", "a", "2");
     assert_ne!(origin("work/deploy").await.revision, outside.revision);
 }
+
+#[tokio::test]
+async fn the_revision_tells_nothing_of_a_stacks_config() {
+    let sandbox = Sandbox::new();
+    let revision = async |stack, pin| {
+        let head = "apiVersion: cairn.dev/v1alpha1\nkind: Stack\nmetadata: {name: s}";
+        let spec = format!("spec: {{stack: {stack}, config: {{pin: {pin}}}}}");
+        sandbox.write("deploy/s.yaml", &format!("{head}\n{spec}\n"));
+        sandbox.render_path("deploy").await.origins.remove(0).revision
+    };
+    let first = revision("dev", 1).await;
+    assert_eq!(revision("dev", 2).await, first);
+    assert_ne!(revision("prod", 1).await, first);
+}

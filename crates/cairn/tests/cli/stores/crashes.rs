@@ -136,7 +136,7 @@ fn survives(team: &Team, seed: u64) {
     let (mut dice, mut kills, mut recovery_kills) = (Dice(seed), 0, 0);
     write_program(team, &mut dice);
     let span = converge(team, "up --skip-preview");
-    while kills < wanted_kills {
+    while kills < wanted_kills || recovery_kills == 0 {
         let (command, wanted) = match dice.below(5) {
             0 => ("destroy --yes --skip-preview", Cloud::new()),
             _ => ("up --skip-preview", write_program(team, &mut dice)),

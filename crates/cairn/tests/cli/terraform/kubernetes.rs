@@ -74,6 +74,20 @@ resources:
 }
 
 #[test]
+fn a_value_of_any_type_cannot_hold_an_asset() {
+    let (sandbox, _) = project(
+        "
+resources:
+  page:
+    type: kubernetes:Manifest
+    properties:
+      manifest: {apiVersion: v1, kind: ConfigMap, data: {page: {fn::stringAsset: text}}}
+",
+    );
+    sandbox.cairn("preview").refuses("cannot hold an asset");
+}
+
+#[test]
 fn a_config_map_lives_and_dies() {
     let (sandbox, namespace) = project(PROGRAM);
     let token = Cluster::shared().token("admin");
