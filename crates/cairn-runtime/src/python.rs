@@ -69,11 +69,16 @@ impl Python {
         command
     }
 
-    pub(crate) fn script(&self, path: &Path) -> Command {
+    /// Runs `code`, which loads the user's own from `path`.
+    fn loader(&self, code: &str, path: &Path) -> Command {
         let mut command = self.command();
-        // Without this, modules would be looked for beside the script.
-        command.args(["-c", BOOTSTRAP]).arg(path);
+        command.arg("-c").arg(format!("{CACHE_GUARD}{code}")).arg(path);
         command
+    }
+
+    pub(crate) fn script(&self, path: &Path) -> Command {
+        // Without this, modules would be looked for beside the script.
+        self.loader(BOOTSTRAP, path)
     }
 
     /// Prints each folder of installed packages on a line.
@@ -91,12 +96,8 @@ impl Python {
 
     /// A plugin without `__main__.py` is a package, whose components the SDK finds and serves.
     pub(crate) fn plugin(&self, folder: &Path) -> Command {
-        let mut command = self.command();
-        if !folder.join("__main__.py").is_file() {
-            command.args(["-c", SERVE_PACKAGE]);
-        }
-        command.arg(folder);
-        command
+        let has_main = folder.join("__main__.py").is_file();
+        self.loader(if has_main { SERVE_FOLDER } else { SERVE_PACKAGE }, folder)
     }
 
     pub(crate) async fn check_program(
@@ -138,6 +139,11 @@ impl Python {
         })
     }
 }
+
+const CACHE_GUARD: &str = include_str!("../launchers/python_cache.py");
+
+const SERVE_FOLDER: &str = "import runpy, sys; sys.path[:] = filter(None, sys.path); \
+    del sys.argv[0]; runpy.run_path(sys.argv[0], run_name='__main__')";
 
 const SERVE_PACKAGE: &str = "import runpy, sys, tomllib; \
     sys.argv[1] = tomllib.load(open(sys.argv[1] + '/pyproject.toml', 'rb'))['project']['name']; \

@@ -76,8 +76,15 @@ class Pair(pulumi.ComponentResource):
         self.address = Thing(f"{name}-left", pulumi.ResourceOptions(parent=self), value=args["label"]).address
 component_provider_host(name="kit", components=[Pair])
 "#;
-    sandbox.write("kit/__main__.py", source);
+    let write = |source: &str| {
+        sandbox.write("kit/__main__.py", source);
+        sandbox.run("touch -t 202601010000 kit/__main__.py").ok();
+    };
+    write(source);
     assert_pair_works(&sandbox);
+    // The file keeps its size and time, which are all that Python's own cache looks at.
+    write(&source.replace("-left", "-west"));
+    sandbox.cairn("preview").ok().says("one-west");
 }
 
 const NODE_KIT: &str = r#"

@@ -24,6 +24,20 @@ fn python_honours_main_and_each_way_to_name_an_environment() {
 }
 
 #[test]
+fn python_runs_an_edit_that_keeps_a_files_size_and_time() {
+    let sandbox = Sandbox::project("runtime: python\n");
+    for size in [1, 2] {
+        sandbox.write("beside.py", format!("size = {size}"));
+        let program =
+            format!("import pulumi, beside\npulumi.export('sizes', [{size}, beside.size])");
+        sandbox.write("__main__.py", program);
+        sandbox.run("touch -t 202601010000 __main__.py beside.py").ok();
+        sandbox.up();
+        assert_eq!(sandbox.outputs()["sizes"], serde_json::json!([size, size]));
+    }
+}
+
+#[test]
 fn node_honours_main_nodeargs_and_typescript() {
     let sandbox = Sandbox::project("runtime: nodejs\n");
     sandbox.write("package.json", "{}");
