@@ -160,7 +160,13 @@ impl Run {
         forced: Option<Reason>,
     ) -> Attempt<Plan> {
         for path in &options.ignore_changes {
-            if !path.restore(&old.inputs, &mut new.inputs) {
+            let is_restored = match manager {
+                Manager::Provider(provider) => provider
+                    .restore_ignored(&new.urn, path, &old.inputs, &mut new.inputs)
+                    .map_err(|error| self.provider_failure(&new.urn, &error))?,
+                Manager::Nobody | Manager::Itself(_) => path.restore(&old.inputs, &mut new.inputs),
+            };
+            if !is_restored {
                 let message =
                     format!("changes to `{path}` cannot all be ignored: its shape changed");
                 self.tell(Diagnostic::warning(message).about(&new.urn));

@@ -1,7 +1,7 @@
 //! What the engine asks of a provider.
 
 use async_trait::async_trait;
-use cairn_model::{Diagnostic, Diff, PropertyMap, Urn};
+use cairn_model::{Diagnostic, Diff, PropertyMap, PropertyPath, Urn};
 
 use crate::{
     Constructed, Context, Goal, Handshake, ListRequest, Listing, Mapping, MethodCall, Package,
@@ -196,6 +196,23 @@ pub trait Provider: Send + Sync {
 
     async fn configure(&self, _request: ConfigureRequest) -> Result<(), ProviderError> {
         Ok(())
+    }
+
+    /// Applies one path of the option `ignoreChanges`: what `old_inputs` hold at that path is put
+    /// back into `inputs`. Returns false if a value changed its shape, so that not all of its changes
+    /// could be ignored.
+    ///
+    /// Items of a list are paired by position. A provider that knows which of its lists are really
+    /// sets pairs their members by content instead, and fails if that is ambiguous.
+    #[doc(hidden)]
+    fn restore_ignored(
+        &self,
+        _urn: &Urn,
+        path: &PropertyPath,
+        old_inputs: &PropertyMap,
+        inputs: &mut PropertyMap,
+    ) -> Result<bool, ProviderError> {
+        Ok(path.restore(old_inputs, inputs))
     }
 
     /// Validates inputs and fills in defaults.
