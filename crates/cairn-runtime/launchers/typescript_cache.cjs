@@ -1,4 +1,8 @@
-// Stands in for TypeScript and ts-node while no file that the compiler looked at has changed.
+// Skips loading TypeScript and ts-node, which takes seconds, when a program has not changed.
+//
+// On the first run the real compiler works, and this module records the JavaScript that it produces
+// and every path that it looks at. While all those paths stay as they were, later runs hand this
+// module to the SDK in place of both `typescript` and `ts-node`, and it serves the recorded JavaScript.
 "use strict";
 
 const crypto = require("node:crypto");
@@ -7,21 +11,24 @@ const { createRequire } = require("node:module");
 const path = require("node:path");
 
 /**
- * @typedef {object} Memory
- * @property {string} version TypeScript's
- * @property {{typescriptRequire: string, tsnodeRequire: string}} modules
- * @property {object} compilerOptions
- * @property {Record<string, string>} seen what each path was; one that ends in a slash was listed
- * @property {Record<string, string>} outputs JavaScript, by file
+ * @typedef {object} Cache
+ * @property {string} version The version of TypeScript, from which the SDK chooses its options.
+ * @property {{typescriptRequire: string, tsnodeRequire: string}} modules The compiler that the SDK chose.
+ * @property {object} compilerOptions The options that the SDK read from tsconfig.json.
+ * @property {Record<string, string>} inputs The signature of each path. A folder that was listed ends in a slash.
+ * @property {Record<string, string>} outputs The JavaScript of each source file.
  */
 
-/** @type {Partial<Memory> & Pick<Memory, "seen" | "outputs">} */
-let memory = { seen: {}, outputs: {} };
-let memoryFile = "";
-/** @type {any} The SDK's own `require`. */
-let load;
+/** The files that `require` may be asked to compile. */
+const EXTENSIONS = [".ts", ".tsx", ".cts"];
 
-/** @returns {string} Changes whenever the file does. */
+/** @type {Partial<Cache> & Pick<Cache, "inputs" | "outputs">} */
+let cache = { inputs: {}, outputs: {} };
+let cacheFile = "";
+/** @type {any} Loads modules as the SDK would. */
+let requireFromSdk;
+
+/** @returns {string} A text that changes whenever the file does, or the names in a listed folder do. */
 function signature(/** @type {string} */ place) {
   try {
     if (place.endsWith("/")) {
@@ -35,127 +42,180 @@ function signature(/** @type {string} */ place) {
 }
 
 /** @returns {void} */
-function see(/** @type {string} */ place) {
-  memory.seen[place] ??= signature(place);
+function recordInput(/** @type {string} */ place) {
+  cache.inputs[place] ??= signature(place);
 }
 
-/** @returns {boolean} */
-function recall() {
+/** @returns {boolean} Whether there is a cache whose inputs are all unchanged. */
+function loadCache() {
   try {
-    /** @type {Memory} */
-    const stored = JSON.parse(fs.readFileSync(memoryFile, "utf8"));
-    if (Object.entries(stored.seen).every(([place, was]) => signature(place) === was)) {
-      memory = stored;
+    /** @type {Cache} */
+    const stored = JSON.parse(fs.readFileSync(cacheFile, "utf8"));
+    if (Object.entries(stored.inputs).every(([place, recorded]) => signature(place) === recorded)) {
+      cache = stored;
       return true;
     }
   } catch {
-    // The first run, or a damaged file.
+    // This is the first run, or the file is damaged.
   }
   return false;
 }
 
 /** @returns {void} */
-function store() {
-  const temporary = `${memoryFile}.${process.pid}`;
+function saveCache() {
+  const temporary = `${cacheFile}.${process.pid}`;
   try {
-    fs.mkdirSync(path.dirname(memoryFile), { recursive: true });
-    fs.writeFileSync(temporary, JSON.stringify(memory), { mode: 0o600 });
-    fs.renameSync(temporary, memoryFile);
+    fs.mkdirSync(path.dirname(cacheFile), { recursive: true });
+    fs.writeFileSync(temporary, JSON.stringify(cache), { mode: 0o600 });
+    fs.renameSync(temporary, cacheFile);
   } catch {
     // The next run compiles again.
   }
 }
 
-/** @returns {void} Registers the real ts-node, and notes what it reads and makes. */
-function compileForReal(/** @type {object} */ options) {
-  const { typescriptRequire, tsnodeRequire } = /** @type {Memory} */ (memory).modules;
-  const { sys, version } = load(typescriptRequire);
-  memory.version = version;
-  let hasOwnSettings = false;
+/**
+ * Records every path that the compiler looks at from now on.
+ * @param {any} system TypeScript's `sys`, through which it and ts-node reach the disk.
+ * @param {(file: string, text: string) => void} onRead
+ * @returns {void}
+ */
+function watchCompiler(system, onRead) {
   for (const name of ["readFile", "fileExists", "directoryExists", "getDirectories"]) {
-    const original = sys[name];
-    sys[name] = (/** @type {string} */ place, /** @type {unknown[]} */ ...rest) => {
-      see(path.resolve(place) + (name === "getDirectories" ? "/" : ""));
+    const original = system[name];
+    system[name] = (/** @type {string} */ place, /** @type {unknown[]} */ ...rest) => {
+      recordInput(path.resolve(place) + (name === "getDirectories" ? "/" : ""));
       const result = original(place, ...rest);
-      hasOwnSettings ||= name === "readFile" && place.endsWith(".json") && /"ts-node"\s*:\s*\{/.test(result);
+      if (name === "readFile" && result) {
+        onRead(place, result);
+      }
       return result;
     };
   }
-  // The cache of ts-node 7 misses a type that changes in another file.
-  const service = load(tsnodeRequire).register({ ...options, compiler: typescriptRequire, cache: false });
+}
+
+/** @returns {boolean} Whether ts-node also compiles `.js` files, which the cache does not serve. */
+function compilesJavaScript(/** @type {any} */ service) {
+  // ts-node 7 only has a list of extensions. Later versions have the compiler's options.
+  if (Array.isArray(service.extensions)) {
+    return service.extensions.includes(".js");
+  }
+  return Boolean(service.config?.options.allowJs);
+}
+
+/** @returns {void} Registers the real ts-node, and records what it reads and produces. */
+function registerCompiler(/** @type {object} */ options) {
+  const { typescriptRequire, tsnodeRequire } = /** @type {Cache} */ (cache).modules;
+  const typescript = requireFromSdk(typescriptRequire);
+  cache.version = typescript.version;
+
+  // While it registers, ts-node reads tsconfig.json and the files that it extends. A "ts-node"
+  // section there can load modules and transformers whose effects we cannot record.
+  let isRegistering = true;
+  let hasTsNodeSection = false;
+  watchCompiler(typescript.sys, (file, text) => {
+    if (isRegistering && path.basename(file) !== "package.json" && text.includes('"ts-node"')) {
+      hasTsNodeSection = true;
+    }
+  });
+  // ts-node 7 has a cache of its own, which misses a type that changes in another file.
+  const service = requireFromSdk(tsnodeRequire).register({ ...options, compiler: typescriptRequire, cache: false });
+  isRegistering = false;
+
+  // In a workspace, ts-node may find another copy of TypeScript than the one that we watch.
+  if (hasTsNodeSection || compilesJavaScript(service) || service.ts !== typescript) {
+    return;
+  }
   const compile = service.compile;
   service.compile = (/** @type {string} */ code, /** @type {string} */ file) => {
-    see(file);
+    recordInput(file);
     const output = compile(code, file);
-    // A file may have been saved again since Node read it.
-    if (fs.readFileSync(file, "utf8") === code) {
-      memory.outputs[file] = output;
+    // The file may have been saved again since Node read it. Older Nodes drop a byte order mark.
+    if ([code, `\uFEFF${code}`].includes(fs.readFileSync(file, "utf8"))) {
+      cache.outputs[file] = output;
     }
     return output;
   };
-  const compilesJavaScript = service.extensions?.includes(".js") || service.config?.options.allowJs;
-  if (!hasOwnSettings && !compilesJavaScript) {
-    process.on("exit", store);
-  }
+  process.on("exit", saveCache);
 }
 
-/** @returns {void} */
-function replay(/** @type {object} */ options) {
-  const extensions = [".ts", ".tsx", ...Object.keys(memory.outputs).map((file) => path.extname(file))];
-  load("source-map-support").install({
+/** @returns {void} Serves recorded JavaScript, and starts the compiler for a file that has none. */
+function registerCache(/** @type {object} */ options) {
+  requireFromSdk("source-map-support").install({
     environment: "node",
-    retrieveFile: (/** @type {string} */ file) => memory.outputs[file],
+    retrieveFile: (/** @type {string} */ file) => cache.outputs[file],
   });
-  for (const extension of extensions) {
+  for (const extension of EXTENSIONS) {
     require.extensions[extension] = (/** @type {any} */ module, file) => {
-      if (file in memory.outputs) {
-        return module._compile(memory.outputs[file], file);
+      if (file in cache.outputs) {
+        return module._compile(cache.outputs[file], file);
       }
-      extensions.forEach((own) => delete require.extensions[own]);
-      compileForReal(options);
+      EXTENSIONS.forEach((ours) => delete require.extensions[ours]);
+      registerCompiler(options);
       return (require.extensions[extension] ?? require.extensions[".js"])(module, file);
     };
   }
 }
 
-/** @returns {void} Puts this module between the SDK and the compiler. */
-exports.install = (/** @type {string} */ folder, /** @type {string} */ sdkEntry) => {
-  load = createRequire(sdkEntry);
-  const find = (/** @type {string} */ name) => {
-    try {
-      return load.resolve(name);
-    } catch {
-      return "";
-    }
-  };
-  const [helpers, ...others] = ["../../tsutils", "source-map-support", "typescript", "ts-node"].map(find);
-  const tools = helpers && others[0] && load(helpers);
-  if (!tools?.typeScriptRequireStrings || Object.keys(process.env).some((name) => name.startsWith("TS_NODE_"))) {
+/** @returns {string} The file that the SDK would load for a module, or nothing. */
+function resolveFromSdk(/** @type {string} */ name) {
+  try {
+    return requireFromSdk.resolve(name);
+  } catch {
+    return "";
+  }
+}
+
+/** @returns {boolean} Whether the program is compiled in a way that the cache cannot follow. */
+function hasCustomSetup() {
+  const hasOtherCompiler = ".ts" in require.extensions;
+  // Yarn's Plug'n'Play changes what an import means without changing any file that the compiler reads.
+  const usesPlugAndPlay = "pnp" in process.versions;
+  return hasOtherCompiler || usesPlugAndPlay || Object.keys(process.env).some((name) => name.startsWith("TS_NODE_"));
+}
+
+/**
+ * Puts this module between the SDK and the compiler.
+ * @param {string} folder Where caches are kept.
+ * @param {string} sdkEntry The file of the SDK's `cmd/run`.
+ * @returns {void}
+ */
+exports.install = (folder, sdkEntry) => {
+  requireFromSdk = createRequire(sdkEntry);
+  const modules = ["../../tsutils", "source-map-support", "typescript", "ts-node"].map(resolveFromSdk);
+  const [helpersFile, sourceMapSupport] = modules;
+  const helpers = helpersFile && sourceMapSupport && requireFromSdk(helpersFile);
+  if (!helpers?.typeScriptRequireStrings || hasCustomSetup()) {
     return;
   }
+
+  const program = path.resolve(process.argv.at(-1) ?? ".");
   const { PULUMI_NODEJS_TRANSPILE_ONLY, PULUMI_NODEJS_TSCONFIG_PATH } = process.env;
-  const setting = [process.cwd(), process.argv.at(-1), process.execArgv, helpers, others, PULUMI_NODEJS_TRANSPILE_ONLY, PULUMI_NODEJS_TSCONFIG_PATH];
-  const key = crypto.createHash("sha256").update(JSON.stringify(setting)).update(fs.readFileSync(__filename));
-  memoryFile = path.join(folder, `${key.digest("hex")}.json`);
-  const { loadTypeScriptCompilerOptions, typeScriptRequireStrings } = tools;
-  if (recall()) {
-    Object.assign(exports, { version: memory.version, register: replay });
-    tools.loadTypeScriptCompilerOptions = () => memory.compilerOptions;
-    tools.typeScriptRequireStrings = () => ({ typescriptRequire: __filename, tsnodeRequire: __filename });
+  const node = [process.version, process.execArgv, process.cwd()];
+  const setup = [node, program, modules, PULUMI_NODEJS_TRANSPILE_ONLY, PULUMI_NODEJS_TSCONFIG_PATH];
+  const key = crypto.createHash("sha256").update(JSON.stringify(setup)).update(fs.readFileSync(__filename));
+  cacheFile = path.join(folder, `${key.digest("hex")}.json`);
+
+  if (loadCache()) {
+    Object.assign(exports, { version: cache.version, register: registerCache });
+    helpers.loadTypeScriptCompilerOptions = () => cache.compilerOptions;
+    helpers.typeScriptRequireStrings = () => ({ typescriptRequire: __filename, tsnodeRequire: __filename });
     return;
   }
-  [helpers, ...others].filter(Boolean).forEach(see);
+
+  modules.filter(Boolean).forEach(recordInput);
   // The nearest package.json says whether the program is an ES module, which is not cached.
-  for (let above = path.resolve(process.argv.at(-1) ?? "."); above !== "/"; above = path.dirname(above)) {
-    see(path.join(above, "package.json"));
+  for (let above = program; above !== "/"; above = path.dirname(above)) {
+    recordInput(path.join(above, "package.json"));
   }
-  exports.register = compileForReal;
-  tools.loadTypeScriptCompilerOptions = (/** @type {string} */ file) => {
-    see(path.resolve(file));
-    return (memory.compilerOptions = loadTypeScriptCompilerOptions(file));
+  const { loadTypeScriptCompilerOptions, typeScriptRequireStrings } = helpers;
+  exports.register = registerCompiler;
+  helpers.loadTypeScriptCompilerOptions = (/** @type {string} */ file) => {
+    recordInput(path.resolve(file));
+    cache.compilerOptions = loadTypeScriptCompilerOptions(file);
+    return cache.compilerOptions;
   };
-  tools.typeScriptRequireStrings = () => {
-    memory.modules = typeScriptRequireStrings();
-    return { ...memory.modules, tsnodeRequire: __filename };
+  helpers.typeScriptRequireStrings = () => {
+    cache.modules = typeScriptRequireStrings();
+    return { ...cache.modules, tsnodeRequire: __filename };
   };
 };

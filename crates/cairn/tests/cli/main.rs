@@ -20,6 +20,7 @@ mod operations;
 mod packages;
 mod plugins;
 mod postgres;
+mod projects;
 mod pulumi;
 mod runtimes;
 mod sandbox;
