@@ -1,9 +1,14 @@
 //! moto, which stands in for AWS.
 
+use std::fs;
+use std::os::unix::fs::symlink;
+use std::path::PathBuf;
+
 use cairn_test_cluster::Server;
 use serde_json::Value;
 
-use crate::sandbox::{Output, Sandbox, tool};
+use crate::sandbox::{Output, Sandbox, fixture, repository, tool};
+use crate::terraform::with_mirror;
 
 pub(crate) struct Moto {
     _server: Server,
@@ -44,5 +49,48 @@ impl Moto {
             "import boto3, json\nclient = {client}\nprint(json.dumps({expression}, default=str))"
         );
         Output::of(sandbox.program("python3").args(["-c", &script])).ok().json()
+    }
+}
+
+fn aws_tool(path: &str) -> PathBuf {
+    let path = repository("target/tools-full").join(path);
+    assert!(path.exists(), "{} is missing; run scripts/install-full-tools", path.display());
+    path
+}
+
+/// A project that has the published AWS SDKs and the real provider, and a moto of its own.
+pub(crate) struct Aws {
+    pub moto: Moto,
+    pub sandbox: Sandbox,
+}
+
+impl Aws {
+    pub(crate) fn new(sandbox: Sandbox) -> Self {
+        let mut sandbox = with_mirror(sandbox);
+        sandbox.set_variable("CAIRN_TF_MIRROR", aws_tool("conda/plugins").to_str());
+        let python_path = std::env::join_paths([fixture(""), aws_tool("python")]).unwrap();
+        sandbox.set_variable("PYTHONPATH", python_path.to_str());
+        fs::remove_file(sandbox.outside("node_modules")).unwrap();
+        symlink(aws_tool("node/node_modules"), sandbox.outside("node_modules")).unwrap();
+        Self { moto: Moto::start(&mut sandbox), sandbox }
+    }
+
+    /// A JavaScript program that can use `aws`, and its `config`.
+    pub(crate) fn javascript(program: &str) -> Self {
+        let start = "const aws = require('@pulumi/aws');\nconst config = new pulumi.Config();";
+        Self::new(Sandbox::javascript(&format!("{start}\n{program}")))
+    }
+
+    /// See [`Moto::ask`].
+    #[track_caller]
+    pub(crate) fn ask(&self, expression: &str) -> Value {
+        self.moto.ask(&self.sandbox, expression)
+    }
+
+    /// Checks that neither a preview nor a refresh finds anything to change.
+    #[track_caller]
+    pub(crate) fn assert_settled(&self) {
+        self.sandbox.cairn("preview --diff --expect-no-changes").ok();
+        self.sandbox.cairn("refresh --yes --skip-preview --diff --expect-no-changes").ok();
     }
 }

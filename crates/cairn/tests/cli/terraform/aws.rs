@@ -1,20 +1,9 @@
 //! `@pulumi/aws`, against moto. Part of `scripts/test --full`.
 
-use std::fs;
-use std::os::unix::fs::symlink;
-use std::path::PathBuf;
-
 use serde_json::{Value, json};
 
-use super::with_mirror;
-use crate::moto::Moto;
-use crate::sandbox::{Output, Sandbox, repository};
-
-fn full_tool(path: &str) -> PathBuf {
-    let path = repository("target/tools-full").join(path);
-    assert!(path.exists(), "{} is missing; run scripts/install-full-tools", path.display());
-    path
-}
+use crate::moto::Aws;
+use crate::sandbox::{Output, Sandbox};
 
 const DESCRIBE: &str = "
 import boto3, json, sys
@@ -32,8 +21,6 @@ fn buckets(sandbox: &Sandbox, url: &str) -> Value {
 }
 
 const PROGRAM: &str = "
-const aws = require('@pulumi/aws');
-const config = new pulumi.Config();
 const url = config.require('url');
 const centre = config.get('centre');
 const provider = new aws.Provider('moto', {
@@ -72,11 +59,7 @@ new aws.s3.BucketLifecycleConfiguration('rules', {
 #[test]
 #[ignore = "part of scripts/test --full"]
 fn a_bucket_with_lifecycle_rules_and_tags_settles() {
-    let mut sandbox = with_mirror(Sandbox::javascript(PROGRAM));
-    sandbox.set_variable("CAIRN_TF_MIRROR", full_tool("conda/plugins").to_str());
-    fs::remove_file(sandbox.outside("node_modules")).unwrap();
-    symlink(full_tool("node/node_modules"), sandbox.outside("node_modules")).unwrap();
-    let moto = Moto::start(&mut sandbox);
+    let Aws { moto, sandbox } = Aws::javascript(PROGRAM);
     let url = moto.url.clone();
 
     // moto drops the tags that come with a new bucket, so they are added by an update.
