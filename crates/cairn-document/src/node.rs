@@ -124,6 +124,22 @@ impl Node {
         }
     }
 
+    /// Returns this map with the spelling of `valid` for each key that differs from one only in
+    /// case. Keys that differ only in case from each other stay as they are.
+    pub fn with_keys_spelled_as(&self, valid: &[&str]) -> Self {
+        let Content::Map(entries) = self.content() else { return self.clone() };
+        let mut entries = entries.clone();
+        for spelling in valid {
+            let mut keys = (entries.iter_mut().map(|(key, _)| key))
+                .filter(|key| key.key().eq_ignore_ascii_case(spelling));
+            if let (Some(key), None) = (keys.next(), keys.next()) {
+                let scalar = Scalar { text: (*spelling).into(), plain: true };
+                key.content = Arc::new(Content::Scalar(scalar));
+            }
+        }
+        Self { location: self.location.clone(), content: Arc::new(Content::Map(entries)) }
+    }
+
     fn mismatch(&self, what: &str, expected: &str) -> cairn_model::Diagnostic {
         let error = self.location.error(format!("{what} must be {expected}"));
         error.help("check its value and the indentation below it")

@@ -22,6 +22,7 @@ pub(crate) fn declarations(root: &Node, program: &ProgramInfo) -> Result<Vec<Dec
     for section in ["config", "configuration"].into_iter().filter_map(|name| root.get(name)) {
         let Content::Map(entries) = section.content() else { continue };
         for (key, node) in entries {
+            let node = &node.with_keys_spelled_as(&["name", "type", "default", "value", "secret"]);
             let name = key.key().strip_prefix(&own_prefix).unwrap_or(key.key());
             let stored = node.get("name").map_or(name, Node::key);
             let full = if stored.contains(':') {

@@ -148,8 +148,11 @@ fn parse_call(key: &Node, argument: &Node) -> Result<Kind> {
     if let Some(function) = Function::named(name) {
         return Ok(Kind::Call(function, Box::new(Expr::parse(argument)?)));
     }
+    let call;
     let (token, arguments, options, returns) = if name.eq_ignore_ascii_case("invoke") {
-        argument.allow_keys("`fn::invoke`", &["function", "arguments", "options", "return"])?;
+        let fields = ["function", "arguments", "options", "return"];
+        call = crate::template::record(argument, "`fn::invoke`", &fields)?;
+        let argument = &call;
         let token = argument
             .get("function")
             .ok_or_else(|| key.location.error("`fn::invoke` names no `function`").help("add it"))?;

@@ -53,7 +53,7 @@ impl Options {
     fn parse(node: Option<&Node>, valid: &[&str]) -> Result<Self> {
         let mut options = Self::default();
         let Some(node) = node else { return Ok(options) };
-        node.allow_keys("`options`", valid)?;
+        let node = crate::template::record(node, "`options`", valid)?;
         for (key, value) in node.entries("`options`")?.iter().filter(|(_, value)| !value.is_null())
         {
             match key.key() {

@@ -10,7 +10,7 @@ use futures::stream::FuturesUnordered;
 
 use crate::evaluate::{Evaluated, Evaluation, Scope, Sources};
 use crate::order::Order;
-use crate::template::{Body, Template};
+use crate::template::{Body, Template, sections};
 use crate::{Result, SchemaSource, check};
 
 const PROGRAM_FILES: [&str; 3] = ["Main.json", "Main.yaml", "Pulumi.yaml"];
@@ -55,7 +55,7 @@ impl Program {
             None => place.to_owned(),
         };
         let other = (path != project.path()).then(|| Document::read(&path)).transpose()?;
-        if let (Some(_), Some(unused)) = (&other, project.root().get("resources")) {
+        if let (Some(_), Some(unused)) = (&other, sections(project.root()).get("resources")) {
             let error = unused.location.error(format!(
                 "these resources would be ignored, because the program is {}",
                 path.display()

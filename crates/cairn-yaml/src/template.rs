@@ -50,12 +50,26 @@ pub(crate) struct Resource {
     pub schema: OnceLock<Arc<ResourceType>>,
 }
 
+/// Returns the map `node` with its fields spelled as in `valid`, and refuses any other field.
+/// Pulumi YAML reads the names of its own fields in any case.
+pub(crate) fn record(node: &Node, what: &str, valid: &[&str]) -> Result<Node> {
+    let node = node.with_keys_spelled_as(valid);
+    node.allow_keys(what, valid)?;
+    Ok(node)
+}
+
+/// Returns the root of a program with the names of its sections in lower case.
+pub(crate) fn sections(root: &Node) -> Node {
+    root.with_keys_spelled_as(&SECTIONS)
+}
+
 pub(crate) fn entries<'a>(node: &'a Node, section: &str) -> Result<&'a [(Node, Node)]> {
     node.get(section).map_or(Ok(&[]), |section_node| section_node.entries(&format!("`{section}`")))
 }
 
 impl Template {
     pub(crate) fn parse(root: &Node, program: &ProgramInfo) -> Result<Self> {
+        let root = &sections(root);
         refuse_misspelled_sections(root)?;
         if let Some(range) = root.get("pulumi").and_then(|pulumi| pulumi.get("requiredVersion")) {
             require_pulumi_version(range.text("`requiredVersion`")?)
@@ -111,10 +125,9 @@ fn refuse_misspelled_sections(root: &Node) -> Result<()> {
 impl Resource {
     fn parse(key: &Node, node: &Node) -> Result<Self> {
         let what = format!("the resource `{}`", key.key());
-        node.allow_keys(
-            &what,
-            &["type", "name", "defaultProvider", "properties", "options", "get"],
-        )?;
+        let fields = ["type", "name", "defaultProvider", "properties", "options", "get"];
+        let node = &record(node, &what, &fields)?;
+        let get = node.get("get").map(|get| record(get, "`get`", &["id", "state"])).transpose()?;
         let token = node.get("type").ok_or_else(|| {
             key.location
                 .error(format!("{what} has no `type`"))
@@ -129,25 +142,22 @@ impl Resource {
                 .error(format!("{what} is not a provider"))
                 .help("remove `defaultProvider`"));
         }
-        let (properties, id) =
-            match (node.get("properties"), node.get("get")) {
-                (Some(_), Some(get)) => {
-                    return Err(get
-                        .location
-                        .error(format!("{what} has both `properties` and `get`"))
-                        .help("put the properties under `get.state`"));
-                }
-                (None, Some(get)) => {
-                    get.allow_keys("`get`", &["id", "state"])?;
-                    (
-                        get.get("state"),
-                        Some(get.get("id").ok_or_else(|| {
-                            get.location.error("`get` has no `id`").help("add it")
-                        })?),
-                    )
-                }
-                (properties, None) => (properties, None),
-            };
+        let (properties, id) = match (node.get("properties"), &get) {
+            (Some(_), Some(get)) => {
+                return Err(get
+                    .location
+                    .error(format!("{what} has both `properties` and `get`"))
+                    .help("put the properties under `get.state`"));
+            }
+            (None, Some(get)) => (
+                get.get("state"),
+                Some(
+                    get.get("id")
+                        .ok_or_else(|| get.location.error("`get` has no `id`").help("add it"))?,
+                ),
+            ),
+            (properties, None) => (properties, None),
+        };
         Ok(Self {
             token: token.clone(),
             name: node.get("name").unwrap_or(key).text("`name`")?.to_owned(),

@@ -30,3 +30,4 @@ mod stores;
 mod switching;
 mod terraform;
 mod yaml;
+mod yaml_spelling;
