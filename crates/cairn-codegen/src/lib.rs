@@ -17,7 +17,7 @@ mod touched;
 
 use std::collections::BTreeMap;
 
-pub use declarations::declarations;
+pub use declarations::{Declarations, Imported, Syntax, declarations};
 pub use diff::{Change, Class, diff};
 pub use models::models;
 pub use openapi::Definitions;

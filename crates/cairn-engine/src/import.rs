@@ -5,7 +5,8 @@ use std::sync::Arc;
 
 use cairn_model::journal::Change;
 use cairn_model::{
-    Diagnostic, Diff, OperationKind, PendingOperation, PropertyMap, ResourceState, STACK_TYPE, Urn,
+    Changes, Diagnostic, Diff, OperationKind, PendingOperation, PropertyMap, ResourceState,
+    STACK_TYPE, Urn,
 };
 use cairn_protocol::{
     Goal, Outcome, PluginChoice, Provider, ProviderError, ReadRequest, ResourceOptions,
@@ -15,7 +16,7 @@ use crate::declare::Declared;
 use crate::execute::{Predecessor, now};
 use crate::failure::{Attempt, Halt};
 use crate::ledger::Held;
-use crate::register::Manager;
+use crate::register::{Manager, diff_request};
 use crate::run::Run;
 use crate::{Op, Reason, Reporter, Step, secrecy};
 
@@ -57,6 +58,10 @@ pub(crate) fn refuse_secret_id(id: &str, found: &ResourceState) -> Result<(), Di
         "the ID in its option `import` is a secret, and would be stored in the clear",
     )
     .help("remove the option, and run `cairn import`, which does not store the ID"))
+}
+
+fn name_is_taken() -> Diagnostic {
+    Diagnostic::error("the stack already has a resource of this name").help("choose another name")
 }
 
 impl Run {
@@ -162,15 +167,16 @@ impl Run {
             ..Goal::default()
         };
         let root = self.register(stack).await.map_err(|_| Halt::Skipped)?.urn;
-        let mut urns = HashMap::new();
-        while urns.len() < imports.len() {
+        // The URN of each finished import by its position, or nothing if the import failed.
+        let mut finished: HashMap<usize, Option<Urn>> = HashMap::new();
+        while finished.len() < imports.len() {
             let parent = |import: &Import| match &import.parent {
-                None => Some(root.clone()),
-                Some(ImportParent::InState(urn)) => Some(urn.clone()),
-                Some(ImportParent::Imported(position)) => urns.get(position).cloned(),
+                None => Some(Some(root.clone())),
+                Some(ImportParent::InState(urn)) => Some(Some(urn.clone())),
+                Some(ImportParent::Imported(position)) => finished.get(position).cloned(),
             };
             let waiting =
-                imports.iter().enumerate().filter(|(position, _)| !urns.contains_key(position));
+                imports.iter().enumerate().filter(|(position, _)| !finished.contains_key(position));
             let ready: Vec<_> = waiting
                 .filter_map(|(position, import)| Some((position, import, parent(import)?)))
                 .collect();
@@ -180,16 +186,28 @@ impl Run {
                     .into());
             }
             let import = |(position, import, parent)| async move {
-                Ok::<_, Halt>((position, self.import_one(import, parent).await?))
+                (position, self.import_or_report(import, parent).await)
             };
-            urns.extend(
-                futures::future::join_all(ready.into_iter().map(import))
-                    .await
-                    .into_iter()
-                    .collect::<Attempt<Vec<_>>>()?,
-            );
+            finished.extend(futures::future::join_all(ready.into_iter().map(import)).await);
         }
         Ok(())
+    }
+
+    /// Returns the URN of the imported resource. A failure does not stop the other imports.
+    async fn import_or_report(&self, import: &Import, parent: Option<Urn>) -> Option<Urn> {
+        let Some(parent) = parent else {
+            let message = format!("`{}` is not imported, because its parent is not", import.name);
+            self.tell(Diagnostic::warning(message));
+            return None;
+        };
+        match self.import_one(import, parent).await {
+            Ok(urn) => Some(urn),
+            Err(Halt::Failed(diagnostic)) => {
+                self.fail(*diagnostic);
+                None
+            }
+            Err(_) => None,
+        }
     }
 
     async fn import_one(&self, import: &Import, parent: Urn) -> Attempt<Urn> {
@@ -217,7 +235,10 @@ impl Run {
         };
         let registered =
             self.declare(goal, true, |declared| self.take_over(declared, import)).await;
-        Ok(registered.map_err(|_| Halt::Skipped)?.urn)
+        match registered {
+            Ok(registered) if registered.outcome == Outcome::Done => Ok(registered.urn),
+            _ => Err(Halt::Skipped),
+        }
     }
 
     /// The program will go on using the version that it uses now.
@@ -246,11 +267,15 @@ impl Run {
                 return Ok((old, Outcome::Done));
             }
             (Some(id), None) => self.read_for_import(wanted, id, &import.properties).await?,
-            _ => {
-                return Err(Diagnostic::error("the stack already has a resource of this name")
-                    .help("choose another name")
-                    .into());
+            // Many types store another ID than the one that they are imported by.
+            (Some(id), Some(old)) if old.state.custom && !old.state.external => {
+                let provider = self.provider_of(&wanted).await?.ok_or_else(name_is_taken)?;
+                if self.find_object(provider.as_ref(), &wanted, id).await?.id != old.state.id {
+                    return Err(name_is_taken().into());
+                }
+                return Ok((old, Outcome::Done));
             }
+            _ => return Err(name_is_taken().into()),
         };
         Ok((self.adopt(None, found).await?, Outcome::Done))
     }
@@ -266,18 +291,37 @@ impl Run {
         })?;
         let mut found = self.find_object(provider.as_ref(), &wanted, id).await?;
         found.inputs.retain(|key, _| properties.is_empty() || properties.contains(key));
-        if let Err(Halt::Failed(problem)) =
-            self.check(&Manager::Provider(provider), &found.urn, None, found.inputs.clone()).await
-        {
-            self.tell(
-                Diagnostic::warning(format!(
-                    "the imported inputs need editing: {}",
-                    problem.message
-                ))
-                .about(&found.urn),
-            );
+        if let Some(problem) = self.problem_with_inputs(provider, &found).await {
+            let message = format!("the imported inputs need editing: {problem}");
+            self.tell(Diagnostic::warning(message).about(&found.urn));
         }
         Ok(found)
+    }
+
+    /// Returns why a program that declares `found` as it is would not preview without a change.
+    async fn problem_with_inputs(
+        &self,
+        provider: Arc<dyn Provider>,
+        found: &ResourceState,
+    ) -> Option<String> {
+        let manager = Manager::Provider(provider.clone());
+        let inputs = match self.check(&manager, &found.urn, Some(found), found.inputs.clone()).await
+        {
+            Ok(inputs) => inputs,
+            Err(Halt::Failed(problem)) => return Some(problem.message),
+            Err(_) => return None,
+        };
+        let _permit = self.permit().await.ok()?;
+        let declared = ResourceState { inputs, ..found.clone() };
+        match provider.diff(diff_request(found, &declared)).await {
+            Ok(diff) if diff.changes == Changes::Some => {
+                let names: Vec<_> = diff.changed.iter().map(|name| format!("`{name}`")).collect();
+                let what = if names.is_empty() { "the object".into() } else { names.join(", ") };
+                Some(format!("as they are, the next `up` would change {what}"))
+            }
+            Ok(_) => None,
+            Err(error) => Some(self.provider_failure(&found.urn, &error).message),
+        }
     }
 
     /// Records the objects that interrupted creates turn out to have made.

@@ -7,6 +7,7 @@ mod connection;
 mod cty;
 mod describe;
 mod diagnostics;
+mod imported_inputs;
 mod lifecycle;
 mod msgpack;
 mod package;

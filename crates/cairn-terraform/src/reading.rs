@@ -1,6 +1,6 @@
 //! Refresh, import and data sources.
 
-use cairn_model::{PropertyMap, PropertyPath, Value};
+use cairn_model::PropertyMap;
 use cairn_naming::Kind;
 use cairn_protocol::{InvokeRequest, Invoked, Object, ProviderError, ReadRequest};
 
@@ -11,7 +11,7 @@ use crate::state::{self, State};
 use crate::to_terraform::configuration;
 use crate::types::Type;
 use crate::wire::{self, Call};
-use crate::{Result, msgpack, quirks, secrets, to_pulumi};
+use crate::{Result, imported_inputs, msgpack, quirks, secrets, to_pulumi};
 
 /// How Terraform's two SDKs say that a type has no importer.
 const NO_IMPORTER: [&str; 2] = ["doesn't support import", "Import Not Implemented"];
@@ -90,7 +90,7 @@ impl Package {
         let Some(after) = self.refresh(&kind, &before, &outputs).await? else { return Ok(None) };
         let mut inputs = match (is_stored, is_imported) {
             (true, _) => Some(refreshed_inputs(&kind, given.clone(), &before.value, &after.value)),
-            (_, true) => Some(self.imported_inputs(&kind, &after.value).await?),
+            (_, true) => Some(imported_inputs::find(self, &kind, &after).await?),
             _ => None,
         };
         inputs.iter_mut().for_each(|inputs| secrets::mark(&kind.shape, &given, inputs));
@@ -124,29 +124,6 @@ impl Package {
             return Ok(Some(State::default()));
         };
         Ok(Some(State { value: kind.decode(own.state)?, private: own.private, is_doubtful: false }))
-    }
-
-    /// A state has values in attributes that may not be set together, so optional ones that the
-    /// provider objects to are left out, one at a time and the least telling first.
-    async fn imported_inputs(&self, kind: &Type, state: &Cty) -> Result<PropertyMap> {
-        let mut inputs = to_pulumi::inputs(&kind.shape, state);
-        while let Err(failures) = self.validate(kind, &inputs).await? {
-            let blamed = failures.iter().filter_map(|failure| {
-                kind.shape.property(PropertyPath::lenient(&failure.property).root()?)
-            });
-            let optional = blamed
-                .filter(|field| !field.required)
-                .filter_map(|field| Some((field, inputs.get(&field.property)?)));
-            let is_zero = |value: &Value| [Value::Bool(false), Value::Number(0.0)].contains(value);
-            let Some((field, _)) = optional
-                .filter(|(field, value)| field.computed || is_zero(value))
-                .max_by_key(|(_, value)| is_zero(value))
-            else {
-                break;
-            };
-            inputs.remove(&field.property);
-        }
-        Ok(inputs)
     }
 
     pub(crate) async fn invoke(

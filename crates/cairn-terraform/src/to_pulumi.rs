@@ -13,6 +13,8 @@ enum Keep {
     Everything,
     /// What a program could have set, and is not empty.
     Inputs,
+    /// What a configuration sets, even if it is empty.
+    Configured,
 }
 
 pub(crate) fn outputs(shape: &Shape, state: &Cty) -> PropertyMap {
@@ -26,6 +28,11 @@ pub(crate) fn inputs(shape: &Shape, state: &Cty) -> PropertyMap {
         inputs.remove(&id.property);
     }
     inputs
+}
+
+/// Returns the inputs that a program gives to arrive at the configuration `config`.
+pub(crate) fn configured(shape: &Shape, config: &Cty) -> PropertyMap {
+    properties(shape, config, Keep::Configured)
 }
 
 /// Without a schema, so that every key stays as it is.
@@ -57,7 +64,12 @@ pub(crate) fn only_item<'a>(field: &Field, value: &'a Cty) -> Option<&'a Cty> {
 fn properties(shape: &Shape, object: &Cty, keep: Keep) -> PropertyMap {
     let property = |field: &Field| {
         let value = object.get(&field.name);
-        if keep == Keep::Inputs && (!field.is_input || (value.is_empty() && !field.required)) {
+        let is_left_out = match keep {
+            Keep::Everything => false,
+            Keep::Inputs => !field.is_input || (value.is_empty() && !field.required),
+            Keep::Configured => value.is_null() || *value == Cty::absent(field),
+        };
+        if is_left_out {
             return None;
         }
         let (shape, value) = only_item(field, value)

@@ -35,6 +35,11 @@ impl Failure {
         Self { exit, diagnostic: None }
     }
 
+    /// Returns whether the cause has been shown, as it has after a run that failed or was stopped.
+    pub(crate) fn is_shown(&self) -> bool {
+        self.diagnostic.is_none()
+    }
+
     pub(crate) fn exiting(self, exit: Exit) -> Self {
         Self { exit, ..self }
     }

@@ -1,18 +1,21 @@
 //! The code to paste after an import. Without it the next `up` would delete what was imported.
 
-use std::collections::{BTreeMap, HashSet};
-use std::fmt::Write as _;
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::path::Path;
 
-use cairn_codegen::{Language, Package};
-use cairn_engine::Import;
-use cairn_model::{Diagnostic, ResourceState, Value, package_of, sealing};
-use cairn_stack::{Secrets, Stack};
+use cairn_codegen::{Imported, Package, Syntax};
+use cairn_document::Document;
+use cairn_engine::{Import, ImportParent};
+use cairn_model::{Diagnostic, ResourceState, Snapshot, package_of, sealing};
+use cairn_project::{ConfigKey, Project};
+use cairn_stack::{Plugins, Secrets, Stack};
 
 use super::{Context, package};
 use crate::arguments::ImportSource;
 use crate::failure::Result;
 use crate::terminal;
 
+/// Prints or writes the declarations of those of `imports` that are in the stack.
 pub(crate) async fn show(
     context: &Context,
     stack: &Stack,
@@ -23,95 +26,133 @@ pub(crate) async fn show(
     if source.generate_code == Some(false) || (is_json && source.out.is_none()) {
         return Ok(());
     }
-    let wanted: HashSet<_> = imports
-        .iter()
-        .filter(|import| import.id.is_some())
-        .map(|import| (import.type_token.as_str(), import.name.as_str()))
-        .collect();
-    let state = stack.state(Secrets::Sealed)?.snapshot;
-    let imported = state.resources.iter().map(AsRef::as_ref);
-    let imported: Vec<&ResourceState> = imported
-        .filter(|it: &&ResourceState| wanted.contains(&(&it.type_token, it.urn.name())))
-        .collect();
+    let mut state = stack.state(Secrets::Sealed)?.snapshot;
+    let mut config = BTreeMap::new();
+    let has_secrets = |it: &&ResourceState| it.inputs.values().any(sealing::contains_sealed);
+    if find_imported(&state, imports).iter().any(has_secrets) {
+        state = stack.state(Secrets::Decrypted)?.snapshot;
+        config = own_config(stack)?;
+    }
+    let resources = find_imported(&state, imports);
+    if resources.is_empty() {
+        return Ok(());
+    }
+
     let project = stack.project()?;
-    let typed = match Language::of_runtime(&project.runtime.name) {
-        Some(language) => {
-            let read = package::with_plugins(
-                &context.environment,
-                context,
-                Some(project.clone()),
-                async |plugins| schemas(plugins, &imported).await,
-            );
-            // The import is done, so any declarations are better than an error.
-            read.await
-                .ok()
-                .and_then(|packages| cairn_codegen::declarations(language, &packages, &imported))
-        }
-        None => None,
+    let syntax = syntax_of(project);
+    let mut packages = Vec::new();
+    if syntax.sdk_language().is_some() {
+        let read = async |plugins: &Plugins| Ok(schemas(plugins, &resources).await);
+        let project = Some(project.clone());
+        packages = package::with_plugins(&context.environment, context, project, read).await?;
+    }
+    let imported = Imported {
+        resources: &resources,
+        stack: &state.resources,
+        packages: &packages,
+        config: &config,
     };
-    let note = match (&typed, Language::of_runtime(&project.runtime.name)) {
-        (Some(_), _) => "",
-        (None, Some(_)) => " The provider gave no schema for them, so they are in Pulumi YAML.",
-        (None, None) => " They are in Pulumi YAML.",
-    };
-    let code = typed.unwrap_or_else(|| {
-        format!("resources:\n{}", imported.into_iter().map(in_yaml).collect::<String>())
+    let declarations = cairn_codegen::declarations(syntax, &imported).or_else(|| {
+        terminal::tell("The provider gave no schema, so the declarations are in Pulumi YAML.");
+        cairn_codegen::declarations(Syntax::Yaml, &imported)
     });
-    match &source.out {
-        Some(path) => Ok(cairn_document::write_atomically(path, code.as_bytes(), 0o644)?),
-        None => Ok(terminal::data(format!(
-            "\nDeclare these in the program before the next `up`.{note}\n\n{code}"
-        ))?),
+    let Some(declarations) = declarations else { return Ok(()) };
+    let written = write(&declarations.code, source.out.as_deref(), is_json);
+    store_secrets(stack, &declarations.secrets).and(written)
+}
+
+/// Returns the resources that `imports` stand for, in the order of the state.
+fn find_imported<'a>(state: &'a Snapshot, imports: &[Import]) -> Vec<&'a ResourceState> {
+    let mut by_name: HashMap<_, Vec<&Import>> = HashMap::new();
+    for import in imports {
+        by_name.entry((import.type_token.as_str(), import.name.as_str())).or_default().push(import);
+    }
+    let is_imported = |resource: &&ResourceState| {
+        let has_its_parent = |import: &&Import| match (&import.parent, &resource.parent) {
+            (None, parent) => parent.as_ref().is_none_or(|parent| parent.is_stack()),
+            (Some(ImportParent::InState(urn)), Some(parent)) => urn == parent,
+            (Some(ImportParent::Imported(at)), Some(parent)) => imports[*at].name == parent.name(),
+            (Some(_), None) => false,
+        };
+        let namesakes = by_name.get(&(resource.type_token.as_str(), resource.urn.name()));
+        !resource.delete && namesakes.into_iter().flatten().any(has_its_parent)
+    };
+    state.resources.iter().map(AsRef::as_ref).filter(is_imported).collect()
+}
+
+/// Chooses YAML for a runtime that Cairn cannot write.
+fn syntax_of(project: &Project) -> Syntax {
+    match project.runtime.name.as_str() {
+        "nodejs" => node_syntax(project),
+        "python" => Syntax::Python,
+        "go" => Syntax::Go,
+        "rust" => Syntax::Rust,
+        _ => Syntax::Yaml,
     }
 }
 
-async fn schemas(
-    plugins: &cairn_stack::Plugins,
-    resources: &[&ResourceState],
-) -> std::result::Result<Vec<Package>, Diagnostic> {
-    let mut tokens: BTreeMap<&str, Vec<String>> = BTreeMap::new();
-    for resource in resources {
-        tokens
-            .entry(package_of(&resource.type_token))
-            .or_default()
-            .push(resource.type_token.clone());
+fn node_syntax(project: &Project) -> Syntax {
+    let folder = project.program_folder();
+    let is_turned_off = project.runtime.option("typescript").is_some_and(|it| it.key() == "false");
+    let has = |file| folder.join(file).exists();
+    let is_javascript = has("index.js") || has("index.mjs") || has("index.cjs");
+    if has("index.ts") || has("tsconfig.json") || !(is_turned_off || is_javascript) {
+        return Syntax::TypeScript;
+    }
+    let is_module = Document::read(&folder.join("package.json"))
+        .is_ok_and(|manifest| manifest.root().get("type").is_some_and(|it| it.key() == "module"));
+    if is_module || has("index.mjs") { Syntax::EsModule } else { Syntax::CommonJs }
+}
+
+/// Returns the schemas that can be read. The types of other packages are declared by their tokens.
+async fn schemas(plugins: &Plugins, resources: &[&ResourceState]) -> Vec<Package> {
+    let mut tokens: BTreeMap<&str, BTreeSet<String>> = BTreeMap::new();
+    for resource in resources.iter().filter(|resource| resource.custom) {
+        let token = &resource.type_token;
+        tokens.entry(package_of(token)).or_default().insert(token.clone());
     }
     let mut packages = Vec::new();
-    for (name, mut tokens) in tokens {
-        tokens.sort();
-        tokens.dedup();
-        packages.push(Package::parse(&plugins.package_schema(name, "", Some(&tokens)).await?)?);
+    for (name, tokens) in tokens {
+        let schema = plugins.package_schema(name, "", Some(&Vec::from_iter(tokens))).await;
+        packages.extend(schema.and_then(|schema| Package::parse(&schema)));
     }
-    Ok(packages)
+    packages
 }
 
-fn in_yaml(resource: &ResourceState) -> String {
-    let quoted = |text: &str| serde_json::json!(text);
-    let name = resource.urn.name();
-    let mut code = format!(
-        "  {}:\n    type: {}\n    properties:\n",
-        quoted(name),
-        quoted(&resource.type_token)
-    );
-    for (key, value) in resource.inputs.iter().filter(|(key, _)| !key.starts_with("__")) {
-        // A secret becomes a reference to configuration, which fails until it is set.
-        let value = match sealing::contains_sealed(value) {
-            true => Value::from(format!("${{{name}-{key}}}")).to_exposed_json(),
-            false => value.to_exposed_json().replace('$', "$$"),
-        };
-        writeln!(code, "      {}: {value}", quoted(&key.replace('$', "$$"))).ok();
+/// Returns the text of the project's own configuration values, by their short keys.
+fn own_config(stack: &Stack) -> Result<BTreeMap<String, String>> {
+    let prefix = format!("{}:", stack.name().project());
+    let config = stack.config(Secrets::Decrypted)?;
+    let own = config.iter().filter_map(|(key, entry)| {
+        Some((key.strip_prefix(&prefix)?.to_owned(), entry.exposed_text().to_owned()))
+    });
+    Ok(own.collect())
+}
+
+fn store_secrets(stack: &Stack, secrets: &BTreeMap<String, String>) -> Result {
+    if secrets.is_empty() {
+        return Ok(());
     }
-    let parent = resource.parent.as_ref().filter(|parent| !parent.is_stack());
-    let provider = resource
-        .provider
-        .as_ref()
-        .map(|provider| &provider.urn)
-        .filter(|urn| !urn.is_default_provider());
-    writeln!(code, "    options:\n      protect: {}", resource.protect).ok();
-    for (option, urn) in [("parent", parent), ("provider", provider)] {
-        urn.iter().for_each(|urn| {
-            code.push_str(&format!("      {option}: {}\n", quoted(&format!("${{{}}}", urn.name()))))
-        });
+    let mut file = stack.file()?;
+    let cipher = stack.key(&mut file)?;
+    for (key, text) in secrets {
+        let key = ConfigKey::parse(key, false, stack.name().project())?;
+        file.set_secret(&key, text, cipher.as_ref())?;
     }
-    code
+    file.save()?;
+    terminal::tell(&format!(
+        "The declarations read their secrets from {}, which now holds them encrypted.",
+        file.path().display()
+    ));
+    Ok(())
+}
+
+/// Prints the code if it has no file, and also if its file cannot be written.
+fn write(code: &str, file: Option<&Path>, is_json: bool) -> Result {
+    let written: Option<std::result::Result<(), Diagnostic>> =
+        file.map(|path| cairn_document::write_atomically(path, code.as_bytes(), 0o644));
+    if !matches!(written, Some(Ok(()))) && !is_json {
+        terminal::data(format!("\nDeclare these in the program before the next `up`.\n\n{code}"))?;
+    }
+    Ok(written.unwrap_or(Ok(()))?)
 }

@@ -1,4 +1,4 @@
-//! `import`: what to import.
+//! `import`: reads what to import, imports it, and shows the code that declares it.
 
 use std::collections::HashMap;
 use std::path::Path;
@@ -9,10 +9,34 @@ use cairn_engine::{Import, ImportParent};
 use cairn_model::{Diagnostic, Urn, package_of};
 use cairn_protocol::{Package, Parameterization, PluginChoice};
 
-use crate::arguments::ImportSource;
+use super::{Context, declarations, operation, request};
+use crate::arguments::{Confirmation, ImportSource, Run};
 use crate::failure::{Exit, Failure, Result};
 
-pub(crate) fn read(source: &ImportSource) -> Result<Vec<Import>> {
+pub(crate) async fn run(
+    context: &Context,
+    source: &ImportSource,
+    confirmation: Confirmation,
+    run: Run,
+) -> Result {
+    let imports = read(source)?;
+    let is_json = run.show.format.json;
+    let outcome =
+        operation::run(context, request::import(imports.clone()), confirmation, run).await;
+    match outcome {
+        _ if confirmation.preview_only => outcome.map(drop),
+        Ok(stack) => declarations::show(context, &stack, &imports, source, is_json).await,
+        // The entries that did not fail are in the stack, so the program needs their code.
+        Err(failure) if imports.len() > 1 && failure.is_shown() => {
+            let stack = context.stack(None)?;
+            declarations::show(context, &stack, &imports, source, is_json).await?;
+            Err(failure)
+        }
+        Err(failure) => Err(failure),
+    }
+}
+
+fn read(source: &ImportSource) -> Result<Vec<Import>> {
     if source.from.is_some() {
         return Err(Diagnostic::unsupported("`import --from`")
             .help("list the resources in a file for --file")

@@ -66,18 +66,8 @@ pub(crate) async fn run(Arguments { command, global }: Arguments) -> Result {
             Ok(())
         }
         Command::Import { source, yes, skip_preview, preview_only, run } => {
-            let (imports, is_json) = (import::read(&source)?, run.show.format.json);
-            let stack = deploy(
-                request::import(imports.clone()),
-                Confirmation { yes, skip_preview, preview_only },
-                run,
-            )
-            .await?;
-            if preview_only {
-                Ok(())
-            } else {
-                declarations::show(&context, &stack, &imports, &source, is_json).await
-            }
+            import::run(&context, &source, Confirmation { yes, skip_preview, preview_only }, run)
+                .await
         }
         Command::App(command) => Box::pin(app::run(&context, command)).await,
         Command::Controller(options) => Box::pin(controller::run(&context, options)).await,

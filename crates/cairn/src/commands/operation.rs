@@ -1,6 +1,6 @@
 //! `preview`, `up`, `refresh` and `destroy`: preview, ask, apply.
 
-use cairn_engine::{Ending, Interrupt, Summary};
+use cairn_engine::{Ending, Interrupt, Op, Summary};
 use cairn_stack::{Kind, Operation, Request, Stack};
 
 use super::config::{Assignment, set_all};
@@ -103,7 +103,15 @@ async fn conduct(
             Display::start(phase(true), &operation.program().config, interrupt.clone());
         let summary = operation.preview(&reporter, &interrupt).await;
         let mut report = display.finish(summary.as_ref().ok());
-        conclude(summary, &mut report, &run)?;
+        // An entry that cannot be imported does not hold back the others. It fails again below.
+        let goes_on = kind == Kind::Import
+            && !preview_only
+            && summary.as_ref().is_ok_and(|summary| {
+                summary.ending == Ending::Failed && summary.counts.contains_key(&Op::Import)
+            });
+        if !goes_on {
+            conclude(summary, &mut report, &run)?;
+        }
         if preview_only {
             return Ok(stack);
         }

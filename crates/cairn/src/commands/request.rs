@@ -39,7 +39,7 @@ pub(crate) fn destroy(exclude_protected: bool, selection: Selection) -> Request 
 }
 
 pub(crate) fn import(imports: Vec<Import>) -> Request {
-    Request { kind: Kind::Import, imports, ..Request::default() }
+    Request { kind: Kind::Import, imports, continue_on_error: true, ..Request::default() }
 }
 
 pub(crate) fn refresh(pending: Pending, selection: Selection) -> Result<Request> {

@@ -1,6 +1,7 @@
 //! Real Terraform providers, against real servers or mocks of a cloud's HTTP API.
 
 mod aws;
+mod aws_importing;
 mod deployment;
 mod gcp;
 mod installation;

@@ -1,0 +1,52 @@
+//! The code that `cairn import` prints for AWS objects runs on the published SDKs.
+
+use crate::moto::Aws;
+use crate::sandbox::{Output, Sandbox, fixture};
+
+/// Imports what `existing.py` makes, and runs the printed code as `file`.
+#[track_caller]
+fn printed_code_shows_no_change(sandbox: Sandbox, file: &str) -> Aws {
+    let aws = Aws::new(sandbox);
+    let sandbox = &aws.sandbox;
+    let mut make = sandbox.program("python3");
+    let entries = Output::of(make.arg(fixture("aws/existing.py")).arg(&aws.moto.url)).ok().stdout;
+    sandbox.write("import.json", entries);
+
+    let import = sandbox.cairn(&format!("import --file import.json --skip-preview --out {file}"));
+    import.ok().says("12 imported").never_says("need editing");
+    sandbox.cairn("preview --diff --expect-no-changes").ok().says("13 unchanged");
+    assert!(!sandbox.read(file).contains("hunter2"));
+    sandbox.assert_not_stored("hunter2");
+    aws
+}
+
+#[test]
+fn in_yaml() {
+    let aws = printed_code_shows_no_change(Sandbox::yaml(""), "Main.yaml");
+    let code = aws.sandbox.read("Main.yaml");
+    for wanted in ["team: \"data\"", "visibilityTimeoutSeconds: 0", "enableDnsSupport: false"] {
+        assert!(code.contains(wanted), "no {wanted} in:\n{code}");
+    }
+    for unwanted in ["tagsAll", "recoveryPeriodInDays", "namePrefix", "grants"] {
+        assert!(!code.contains(unwanted), "{unwanted} in:\n{code}");
+    }
+    aws.assert_settled();
+    aws.sandbox.cairn("import --file import.json --skip-preview").ok().never_says("imported");
+}
+
+#[test]
+#[ignore = "part of scripts/test --full"]
+fn in_typescript() {
+    let sandbox = Sandbox::project("runtime: nodejs\n");
+    sandbox.write("package.json", "{}");
+    let options =
+        r#""strict": true, "skipLibCheck": true, "target": "es2020", "module": "commonjs""#;
+    sandbox.write("tsconfig.json", format!(r#"{{"compilerOptions": {{{options}}}}}"#));
+    printed_code_shows_no_change(sandbox, "index.ts");
+}
+
+#[test]
+#[ignore = "part of scripts/test --full"]
+fn in_python() {
+    printed_code_shows_no_change(Sandbox::python(""), "__main__.py");
+}
