@@ -159,18 +159,16 @@ impl Run {
         options: &ResourceOptions,
         forced: Option<Reason>,
     ) -> Attempt<Plan> {
-        for path in &options.ignore_changes {
-            let is_restored = match manager {
-                Manager::Provider(provider) => provider
-                    .restore_ignored(&new.urn, path, &old.inputs, &mut new.inputs)
-                    .map_err(|error| self.provider_failure(&new.urn, &error))?,
-                Manager::Nobody | Manager::Itself(_) => path.restore(&old.inputs, &mut new.inputs),
-            };
-            if !is_restored {
-                let message =
-                    format!("changes to `{path}` cannot all be ignored: its shape changed");
-                self.tell(Diagnostic::warning(message).about(&new.urn));
-            }
+        let paths = &options.ignore_changes;
+        let not_restored = match manager {
+            Manager::Provider(provider) if !paths.is_empty() => provider
+                .restore_ignored(&new.urn, paths, &old.inputs, &mut new.inputs)
+                .map_err(|error| self.provider_failure(&new.urn, &error))?,
+            _ => PropertyPath::restore_all(paths, &old.inputs, &mut new.inputs),
+        };
+        for path in not_restored {
+            let message = format!("changes to `{path}` cannot all be ignored: its shape changed");
+            self.tell(Diagnostic::warning(message).about(&new.urn));
         }
         new.inputs = self.check(manager, &new.urn, Some(old), new.inputs.clone()).await?;
         // The new provider knows nothing of the old object.

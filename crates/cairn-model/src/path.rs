@@ -156,6 +156,12 @@ impl PropertyPath {
     pub fn restore(&self, old: &PropertyMap, new: &mut PropertyMap) -> bool {
         restore_members(&self.0, old, new, false)
     }
+
+    /// Restores each of the paths, and returns those for which that was not wholly possible.
+    #[doc(hidden)]
+    pub fn restore_all(paths: &[Self], old: &PropertyMap, new: &mut PropertyMap) -> Vec<Self> {
+        paths.iter().filter(|path| !path.restore(old, new)).cloned().collect()
+    }
 }
 
 fn restore_members(

@@ -34,6 +34,11 @@ impl Dynamic {
         Self { package: package.to_owned(), prefix, tokens }
     }
 
+    /// What the names of the Terraform types start with, before an underscore.
+    pub(crate) fn prefix(&self) -> &str {
+        &self.prefix
+    }
+
     pub(crate) fn type_of(&self, kind: Kind, token: &str) -> Result<&str, Diagnostic> {
         let types = &self.tokens[kind].types;
         types.get(token).map(String::as_str).ok_or_else(|| {
@@ -48,38 +53,35 @@ impl Dynamic {
     }
 
     /// Renames the fields of a resource whose names mean something else to Pulumi.
-    pub(crate) fn choices(
+    pub(crate) fn rename_reserved(
         &self,
-        of_type: Option<(Kind, &str)>,
-        path: &[&str],
+        terraform_type: &str,
         fields: &[Field<'_>],
-    ) -> Vec<Choice> {
-        let (Some((Kind::Resource, terraform_type)), []) = (of_type, path) else {
-            return vec![Choice::default(); fields.len()];
-        };
+        choices: &mut [Choice],
+    ) {
         let package = self.package.replace('-', "_");
         let resource = unprefixed(&self.prefix, terraform_type).trim_start_matches('_');
         let first_free = |names: &[String]| {
             let free = names.iter().find(|name| fields.iter().all(|field| field.name != *name));
             // The bridge refuses a provider that leaves none free; any distinct name will do.
-            let name = free.map_or_else(|| camel(&names[0]) + "_", |name| camel(name));
-            Choice { name: Some(name), ..Choice::default() }
+            Some(free.map_or_else(|| camel(&names[0]) + "_", |name| camel(name)))
         };
-        let choice = |field: &Field<'_>| match field.name {
-            "id" if field.is_string && !field.is_input => {
-                Choice { rank: Rank::ResourceId, ..Choice::default() }
+        for (field, choice) in fields.iter().zip(choices) {
+            match field.name {
+                "id" if field.is_string && !field.is_input => choice.rank = Rank::ResourceId,
+                "id" => {
+                    choice.facts.name = first_free(&[
+                        format!("{resource}_id"),
+                        format!("{package}_{resource}_id"),
+                        "resource_id".to_owned(),
+                        format!("{package}_id"),
+                    ]);
+                }
+                "urn" => choice.facts.name = first_free(&[format!("{}_urn", self.package)]),
+                "pulumi" => choice.facts.name = first_free(&["pulumi_info".to_owned()]),
+                _ => {}
             }
-            "id" => first_free(&[
-                format!("{resource}_id"),
-                format!("{package}_{resource}_id"),
-                "resource_id".to_owned(),
-                format!("{package}_id"),
-            ]),
-            "urn" => first_free(&[format!("{}_urn", self.package)]),
-            "pulumi" => first_free(&["pulumi_info".to_owned()]),
-            _ => Choice::default(),
-        };
-        fields.iter().map(choice).collect()
+        }
     }
 }
 

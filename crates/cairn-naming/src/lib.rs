@@ -1,22 +1,26 @@
 //! Says what Pulumi calls a Terraform provider's types and properties, either as its dynamic
-//! bridge does or as the published SDKs do.
+//! bridge does or as the published SDKs do. It also holds the tables of what Pulumi's builds add to
+//! each provider, such as generated names and defaults.
 
 mod dynamic;
 mod help;
 mod plural;
 mod properties;
 mod published;
-mod tables;
+mod table;
 mod words;
-
-use std::collections::BTreeMap;
 
 use cairn_model::Diagnostic;
 
 use crate::dynamic::Dynamic;
 pub use crate::help::override_help;
+pub use crate::properties::could_be_property_of;
 use crate::published::Published;
-pub use crate::tables::terraform_source;
+pub use crate::table::{
+    FieldFacts, NameRule, Pattern, ResourceFacts, ScalarType, Table, built_in, terraform_source,
+};
+use crate::table::{Layers, Subject};
+use crate::words::Member;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Kind {
@@ -31,22 +35,6 @@ impl Kind {
             Self::DataSource => "data source",
         }
     }
-}
-
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct FieldOverride {
-    pub name: Option<String>,
-    pub single: Option<bool>,
-}
-
-/// A user's corrections, which outrank every rule and table.
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct Overrides {
-    /// From Pulumi token to Terraform type.
-    pub types: BTreeMap<String, String>,
-    /// By `TYPE.attribute.nested_attribute`, or `provider.attribute` for a setting. A type's name
-    /// covers its resource and its data source.
-    pub fields: BTreeMap<String, FieldOverride>,
 }
 
 /// Whose schema a field is part of.
@@ -81,16 +69,20 @@ pub enum Shape {
 }
 
 /// A field as programs see it.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Property {
     pub name: String,
     /// A list or set that is shown as its only item.
     pub single: bool,
+    pub facts: FieldFacts,
 }
 
-/// The Pulumi names for one Terraform provider.
+/// The Pulumi names for one Terraform provider, and what the tables say about its types.
 #[derive(Debug)]
-pub struct Names(Scheme);
+pub struct Names {
+    scheme: Scheme,
+    tables: Layers,
+}
 
 #[derive(Debug)]
 enum Scheme {
@@ -101,28 +93,26 @@ enum Scheme {
 impl Names {
     /// Names as Pulumi's dynamic bridge gives them.
     pub fn dynamic(package: &str, resources: Vec<String>, data_sources: Vec<String>) -> Self {
-        Self(Scheme::Dynamic(Dynamic::new(package, resources, data_sources)))
+        let names = Dynamic::new(package, resources, data_sources);
+        Self { tables: Layers::dynamic(names.prefix()), scheme: Scheme::Dynamic(names) }
     }
 
-    /// Names as the published SDK has them. A package that [`terraform_source`] does not know gets
-    /// the general rules and the overrides.
+    /// Names as the published SDK has them. `overrides` are the user's facts, which outrank every
+    /// rule and table. A package that [`terraform_source`] does not know has no table of its own.
     pub fn published(
         package: &str,
         resources: Vec<String>,
         data_sources: Vec<String>,
-        overrides: Overrides,
+        overrides: Table,
     ) -> Self {
-        Self(Scheme::Published(Box::new(Published::new(
-            package,
-            resources,
-            data_sources,
-            overrides,
-        ))))
+        let tables = Layers::published(package, overrides);
+        let names = Published::new(package, resources, data_sources, &tables);
+        Self { scheme: Scheme::Published(Box::new(names)), tables }
     }
 
     /// The Terraform type behind a token such as `gcp:storage/bucket:Bucket`.
     pub fn type_of(&self, kind: Kind, token: &str) -> Result<&str, Diagnostic> {
-        match &self.0 {
+        match &self.scheme {
             Scheme::Dynamic(names) => names.type_of(kind, token),
             Scheme::Published(names) => names.type_of(kind, token),
         }
@@ -131,9 +121,25 @@ impl Names {
     /// A token that [`Self::type_of`] maps to this type. With published names it may differ from
     /// the SDK's, because a type's name does not say where the module's name ends.
     pub fn token_of(&self, kind: Kind, terraform_type: &str) -> Option<String> {
-        match &self.0 {
+        match &self.scheme {
             Scheme::Dynamic(names) => names.token_of(kind, terraform_type),
             Scheme::Published(names) => names.token_of(kind, terraform_type),
+        }
+    }
+
+    /// The token that has succeeded this resource's token in newer SDKs, if one has.
+    pub fn successor_of(&self, token: &str) -> Option<String> {
+        match &self.scheme {
+            Scheme::Dynamic(_) => None,
+            Scheme::Published(names) => names.successor_of(token),
+        }
+    }
+
+    /// The other tokens, earlier and later, under which a stack may hold a resource of this token.
+    pub fn aliases_of(&self, token: &str) -> Vec<String> {
+        match &self.scheme {
+            Scheme::Dynamic(_) => Vec::new(),
+            Scheme::Published(names) => names.aliases_of(token),
         }
     }
 
@@ -145,17 +151,39 @@ impl Names {
         path: &[&str],
         fields: &[Field<'_>],
     ) -> Vec<Property> {
-        let (of_type, token) = match owner {
+        let (terraform_type, member) = match owner {
             Owner::Provider => (None, None),
-            Owner::Token(kind, token) => {
-                (Some((kind, self.type_of(kind, token).unwrap_or_default())), Some(token))
+            Owner::Token(kind, token) => (
+                Some((kind, self.type_of(kind, token).unwrap_or_default())),
+                Member::of_token(token).map(|member| member.to_string()),
+            ),
+        };
+        let subject = Subject { terraform_type, member: member.as_deref() };
+        let mut choices = self.tables.choices(subject, path, fields);
+        if let (Some((Kind::Resource, terraform_type)), []) = (terraform_type, path) {
+            match &self.scheme {
+                Scheme::Dynamic(names) => {
+                    names.rename_reserved(terraform_type, fields, &mut choices)
+                }
+                Scheme::Published(_) => published::reserve_id(fields, &mut choices),
             }
-        };
-        let choices = match &self.0 {
-            Scheme::Dynamic(names) => names.choices(of_type, path, fields),
-            Scheme::Published(names) => names.choices(of_type, token, path, fields),
-        };
-        properties::name(fields, &choices)
+        }
+        properties::name(fields, choices)
+    }
+
+    /// What the tables say about a resource type as a whole.
+    pub fn resource_facts(&self, terraform_type: &str) -> ResourceFacts {
+        self.tables.resource(terraform_type)
+    }
+
+    /// The settings of Pulumi's own build of the provider that mean nothing to the plain binary.
+    pub fn ignored_settings(&self) -> impl Iterator<Item = &str> {
+        self.tables.ignored_settings()
+    }
+
+    /// The next step to offer for an error of the provider, if a table has one.
+    pub fn hint_for(&self, error: &str) -> Option<&str> {
+        self.tables.hint_for(error)
     }
 }
 

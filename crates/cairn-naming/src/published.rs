@@ -10,9 +10,9 @@ use cairn_model::Diagnostic;
 
 use crate::help::type_help;
 use crate::properties::{Choice, Rank};
-use crate::tables::{FieldTable, Package, Rename};
-use crate::words::{folded, pascal, shared_prefix, token};
-use crate::{ByKind, Field, Kind, Overrides, Shape};
+use crate::table::{AliasEntry, Layers, TypeEntry};
+use crate::words::{Member, folded, pascal, shared_prefix, token};
+use crate::{ByKind, Field, Kind};
 
 #[derive(Debug)]
 pub(crate) struct Published {
@@ -20,10 +20,13 @@ pub(crate) struct Published {
     /// With its underscore.
     prefix: String,
     types: ByKind<Types>,
-    renames: Vec<Rename>,
-    long_modules: Vec<&'static str>,
-    fields: FieldTable,
-    overrides: Overrides,
+    /// The user's entries for single tokens.
+    overrides: Vec<TypeEntry>,
+    /// The user's entries for families of tokens, then all of the built-in table's.
+    renames: Vec<TypeEntry>,
+    aliases: Vec<AliasEntry>,
+    long_modules: &'static [String],
+    tokens_omit_versions: bool,
 }
 
 /// The types of one kind, by how a token would spell them.
@@ -39,12 +42,15 @@ impl Published {
         package: &str,
         resources: Vec<String>,
         data_sources: Vec<String>,
-        overrides: Overrides,
+        tables: &Layers,
     ) -> Self {
-        let known = Package::named(package);
-        let prefix = known.map(|known| known.prefix);
+        let known = tables.provider();
+        let prefix = known.and_then(|table| table.prefix.as_deref());
         let prefix = prefix.or_else(|| shared_prefix(resources.iter().chain(&data_sources)));
         let prefix = format!("{}_", prefix.unwrap_or(package));
+        let (mut renames, overrides): (Vec<_>, _) =
+            tables.user().types.iter().cloned().partition(|entry| entry.is_stem);
+        renames.extend(known.iter().flat_map(|table| table.types.clone()));
         Self {
             package: package.to_owned(),
             types: ByKind {
@@ -52,20 +58,47 @@ impl Published {
                 data_sources: Types::new(&prefix, data_sources),
             },
             prefix,
-            renames: known.map(Package::renames).unwrap_or_default(),
-            long_modules: known.map(Package::long_modules).unwrap_or_default(),
-            fields: known.map(Package::fields).unwrap_or_default(),
             overrides,
+            renames,
+            aliases: tables.sdk_tables().flat_map(|table| table.aliases.clone()).collect(),
+            long_modules: known.map_or(&[], |table| &table.long_modules),
+            tokens_omit_versions: known.is_some_and(|table| table.tokens_omit_versions),
         }
     }
 
+    /// A token that no SDK has any more still stands for a type, since a stack may hold it.
     pub(crate) fn type_of(&self, kind: Kind, token: &str) -> Result<&str, Diagnostic> {
+        self.type_of_current(kind, token).or_else(|error| match self.successor_of(token) {
+            Some(successor) if kind == Kind::Resource => self.type_of_current(kind, &successor),
+            _ => Err(error),
+        })
+    }
+
+    pub(crate) fn successor_of(&self, token: &str) -> Option<String> {
+        let member = self.member(token)?;
+        let alias = self.aliases.iter().find(|alias| alias.earlier == member)?;
+        Some(alias.current.token(&self.package))
+    }
+
+    pub(crate) fn aliases_of(&self, token: &str) -> Vec<String> {
+        let Some(member) = self.member(token) else { return Vec::new() };
+        let successor = self.aliases.iter().find(|alias| alias.earlier == member);
+        let current = successor.map_or(&member, |alias| &alias.current);
+        let family = self.aliases.iter().filter(|alias| alias.current == *current);
+        let all = family.map(|alias| &alias.earlier).chain([current]);
+        all.filter(|other| **other != member).map(|other| other.token(&self.package)).collect()
+    }
+
+    fn type_of_current(&self, kind: Kind, token: &str) -> Result<&str, Diagnostic> {
         let (types, noun) = (&self.types[kind], kind.noun());
         let refuse = |message| Diagnostic::error(message).help(type_help(&self.package, token));
         let absent = |name: &str| {
             format!("`{token}` stands for the {noun} `{name}`, which the Terraform provider lacks")
         };
-        if let Some(name) = self.overrides.types.get(token) {
+        let unmapped = || refuse(format!("`{token}` matches no {noun} of the Terraform provider"));
+        let member = self.member(token).ok_or_else(unmapped)?;
+        if let Some(entry) = self.overrides.iter().find(|entry| entry.member == member) {
+            let name = &entry.targets[0];
             return types.get(name).ok_or_else(|| {
                 let package = &self.package;
                 Diagnostic::error(absent(name)).help(format!(
@@ -74,16 +107,15 @@ impl Published {
                 ))
             });
         }
-        let unmapped = || refuse(format!("`{token}` matches no {noun} of the Terraform provider"));
-        let (module, member) = self.split(token).ok_or_else(unmapped)?;
-        let name = match (kind, member.strip_prefix("get")) {
-            (Kind::Resource, None) => member,
+        let module = member.module.as_str();
+        let name = match (kind, member.name.strip_prefix("get")) {
+            (Kind::Resource, None) => &member.name,
             (Kind::DataSource, Some(name)) => name,
             _ => return Err(unmapped()),
         };
-        if let Some(target) = self.exception(module, member).or(self.exception(module, name)) {
-            let name = format!("{}{target}", self.prefix);
-            return types.get(&name).ok_or_else(|| refuse(absent(&name)));
+        if let Some(target) = self.exception(module, &member.name).or(self.exception(module, name))
+        {
+            return types.get(target).ok_or_else(|| refuse(absent(target)));
         }
         match types.spelled(&self.spellings(module, name))[..] {
             [] => Err(unmapped()),
@@ -94,29 +126,35 @@ impl Published {
         }
     }
 
-    /// The module and the member that a token of this package names.
-    fn split<'a>(&self, token: &'a str) -> Option<(&'a str, &'a str)> {
-        let (path, member) =
-            token.strip_prefix(&self.package)?.strip_prefix(':')?.split_once(':')?;
-        Some((path.split_once('/').map_or(path, |(module, _)| module), member))
+    /// The module and the name in a token, if it is of this package.
+    fn member(&self, token: &str) -> Option<Member> {
+        token.strip_prefix(&self.package)?.strip_prefix(':')?;
+        Member::of_token(token)
     }
 
-    fn renames_in(&self, module: &str) -> impl Iterator<Item = &Rename> {
-        self.renames.iter().filter(move |rename| rename.module.eq_ignore_ascii_case(module))
+    fn renames_in(&self, module: &str) -> impl Iterator<Item = &TypeEntry> {
+        self.renames.iter().filter(move |entry| entry.member.module.eq_ignore_ascii_case(module))
     }
 
-    fn exception(&self, module: &str, name: &str) -> Option<&'static str> {
-        let is_it = |rename: &&Rename| !rename.is_stem && rename.name == name;
-        self.renames_in(module).find(is_it)?.targets().next()
+    /// An entry's targets without the provider's prefix.
+    fn targets<'a>(&'a self, entry: &'a TypeEntry) -> impl Iterator<Item = &'a str> {
+        entry.targets.iter().map(|target| unprefixed(&self.prefix, target))
+    }
+
+    /// The type that a table gives for exactly this token.
+    fn exception(&self, module: &str, name: &str) -> Option<&str> {
+        let is_it = |entry: &&TypeEntry| !entry.is_stem && entry.member.name == name;
+        Some(&self.renames_in(module).find(is_it)?.targets[0])
     }
 
     /// The folded names that a member's type may have. The longest stem that fits decides.
     fn spellings(&self, module: &str, name: &str) -> Vec<String> {
         let name = folded(name);
-        let stems = self.renames_in(module).filter(|rename| rename.is_stem);
-        let fitting = stems.filter_map(|stem| Some((stem, name.strip_prefix(&folded(stem.name))?)));
+        let stems = self.renames_in(module).filter(|entry| entry.is_stem);
+        let fitting =
+            stems.filter_map(|stem| Some((stem, name.strip_prefix(&folded(&stem.member.name))?)));
         match fitting.min_by_key(|(_, rest)| rest.len()) {
-            Some((stem, rest)) => stem.targets().map(|target| folded(target) + rest).collect(),
+            Some((stem, rest)) => self.targets(stem).map(|target| folded(target) + rest).collect(),
             None if module == "index" => vec![name],
             None => vec![folded(module) + &name],
         }
@@ -125,31 +163,32 @@ impl Published {
     pub(crate) fn token_of(&self, kind: Kind, terraform_type: &str) -> Option<String> {
         let maps_back = |token: &String| self.type_of(kind, token).ok() == Some(terraform_type);
         // An override does not say its kind, and a resource and a data source may share a type.
-        let of_kind = |token: &&String| token.contains(":get") == (kind == Kind::DataSource);
-        let overridden = self.overrides.types.iter().filter(|(_, name)| *name == terraform_type);
+        let is_of_kind = |name: &str| name.starts_with("get") == (kind == Kind::DataSource);
+        let overridden = (self.overrides.iter())
+            .filter(|entry| entry.targets[0] == terraform_type && is_of_kind(&entry.member.name))
+            .map(|entry| entry.member.token(&self.package));
         let guesses = self.guesses(unprefixed(&self.prefix, terraform_type));
-        let tokens = guesses.into_iter().map(|(module, name)| match kind {
+        let guessed = guesses.into_iter().map(|(module, name)| match kind {
             Kind::DataSource if !name.starts_with("get") => {
                 token(&self.package, &module, &format!("get{name}"))
             }
             _ => token(&self.package, &module, &name),
         });
-        overridden.map(|(token, _)| token).filter(of_kind).cloned().chain(tokens).find(maps_back)
+        overridden.chain(guessed).find(maps_back)
     }
 
     /// Modules and names that an SDK may have given a type, the likeliest first.
     fn guesses(&self, name: &str) -> Vec<(String, String)> {
-        let exceptions = self.renames.iter().filter(|rename| !rename.is_stem);
+        let exceptions = self.renames.iter().filter(|entry| !entry.is_stem);
         let mut guesses: Vec<(String, String)> = exceptions
-            .filter(|rename| rename.targets().any(|target| target == name))
-            .map(|rename| (rename.module.to_owned(), rename.name.to_owned()))
+            .filter(|entry| self.targets(entry).any(|target| target == name))
+            .map(|entry| (entry.member.module.clone(), entry.member.name.clone()))
             .collect();
-        // OpenStack's types all carry a version, which most of its tokens leave out.
-        let short = unversioned(name).filter(|_| self.package == "openstack");
+        let short = if self.tokens_omit_versions { unversioned(name) } else { None };
         for name in short.into_iter().chain([name]) {
-            let stems = self.renames.iter().filter(|rename| rename.is_stem);
-            let mut fitting: Vec<(&Rename, &str)> = stems
-                .flat_map(|stem| stem.targets().map(move |target| (stem, target)))
+            let stems = self.renames.iter().filter(|entry| entry.is_stem);
+            let mut fitting: Vec<(&Member, &str)> = stems
+                .flat_map(|stem| self.targets(stem).map(move |target| (&stem.member, target)))
                 .filter_map(|(stem, target)| Some((stem, name.strip_prefix(target)?)))
                 .filter(|(stem, rest)| !stem.name.is_empty() || !rest.is_empty())
                 .collect();
@@ -158,8 +197,8 @@ impl Published {
             let (particular, general): (Vec<_>, Vec<_>) = fitting
                 .into_iter()
                 .partition(|(stem, rest)| rest.len() < name.len() || stem.module == "index");
-            let reverse = |(stem, rest): (&Rename, &str)| {
-                (stem.module.to_owned(), format!("{}{}", stem.name, pascal(rest)))
+            let reverse = |(stem, rest): (&Member, &str)| {
+                (stem.module.clone(), format!("{}{}", stem.name, pascal(rest)))
             };
             guesses.extend(particular.into_iter().map(reverse));
             guesses.extend(
@@ -172,45 +211,19 @@ impl Published {
     }
 
     fn split_module<'a>(&self, name: &'a str) -> Option<(&'a str, &'a str)> {
-        let split =
-            |module: &&'a str| Some((*module, name.strip_prefix(module)?.strip_prefix('_')?));
+        let split = |module: &'a String| {
+            Some((module.as_str(), name.strip_prefix(module.as_str())?.strip_prefix('_')?))
+        };
         self.long_modules.iter().filter_map(split).max().or(name.split_once('_'))
     }
+}
 
-    /// Applies the tables and then the overrides. Without a type, the fields are settings.
-    pub(crate) fn choices(
-        &self,
-        of_type: Option<(Kind, &str)>,
-        token: Option<&str>,
-        path: &[&str],
-        fields: &[Field<'_>],
-    ) -> Vec<Choice> {
-        let root = of_type.map_or("provider", |(_, name)| name);
-        let is_data = matches!(of_type, Some((Kind::DataSource, _)));
-        let by_type = [if is_data { "data." } else { "" }, unprefixed(&self.prefix, root)].concat();
-        let by_token = token.and_then(|token| self.split(token));
-        let by_token = by_token.map(|(module, member)| format!("{module}/{member}"));
-        let entries = self.fields.entries(["*", &by_type].into_iter().chain(by_token.as_deref()));
-        let is_resource = path.is_empty() && matches!(of_type, Some((Kind::Resource, _)));
-        let choice = |field: &Field<'_>| {
-            let path = [path, &[field.name]].concat().join(".");
-            let mut choice = Choice::default();
-            for entry in &entries {
-                entry.apply(&path, field.is_block && field.shape == Shape::List, &mut choice);
-            }
-            if let Some(wanted) = self.overrides.fields.get(&format!("{root}.{path}")) {
-                if wanted.name.is_some() {
-                    choice.name.clone_from(&wanted.name);
-                    choice.rank = Rank::NamedByUser;
-                }
-                choice.single = wanted.single.or(choice.single);
-            }
-            if is_resource && field.name == "id" && choice.name.is_none() {
-                choice.rank = Rank::ResourceId;
-            }
-            choice
-        };
-        fields.iter().map(choice).collect()
+/// Keeps the name `id` for a resource's own ID, unless a table gives that attribute another.
+pub(crate) fn reserve_id(fields: &[Field<'_>], choices: &mut [Choice]) {
+    for (field, choice) in fields.iter().zip(choices) {
+        if field.name == "id" && choice.facts.name.is_none() {
+            choice.rank = Rank::ResourceId;
+        }
     }
 }
 

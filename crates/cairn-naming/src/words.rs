@@ -1,5 +1,34 @@
 //! Moves between Terraform's and Pulumi's ways of joining words.
 
+use std::fmt;
+
+/// The module and the name in a token, which are all that tables and rules look at.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct Member {
+    pub module: String,
+    pub name: String,
+}
+
+impl Member {
+    /// Reads `package:module/file:Name`, or the short form `package:module:Name`.
+    pub(crate) fn of_token(token: &str) -> Option<Self> {
+        let (_, rest) = token.split_once(':')?;
+        let (path, name) = rest.split_once(':')?;
+        let module = path.split_once('/').map_or(path, |(module, _)| module);
+        Some(Self { module: module.to_owned(), name: name.to_owned() })
+    }
+
+    pub(crate) fn token(&self, package: &str) -> String {
+        token(package, &self.module, &self.name)
+    }
+}
+
+impl fmt::Display for Member {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}:{}", self.module, self.name)
+    }
+}
+
 /// `disk_size` as `diskSize`. Underscores that lead the name stay, and so does one that ends it.
 pub(crate) fn camel(name: &str) -> String {
     let body = name.trim_start_matches('_');

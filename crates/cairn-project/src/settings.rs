@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use cairn_document::{Document, Node};
 use cairn_model::Segment;
-use cairn_naming::{FieldOverride, Overrides};
+use cairn_naming::Table;
 use serde_json::json;
 
 use crate::{Project, Result};
@@ -20,7 +20,8 @@ pub enum Server {
         source: String,
         /// A constraint; empty for any.
         version: String,
-        overrides: Overrides,
+        /// The user's additions to the provider's table of facts.
+        overrides: Box<Table>,
     },
 }
 
@@ -91,29 +92,17 @@ impl Server {
             Some("builtin") => return Ok(Self::Builtin),
             Some(_) => return Err(invalid()),
             None => {
-                node.allow_keys("a provider's entry", &["terraform", "version", "types", "fields"])?
+                let valid = [&["terraform", "version"][..], &Table::KEYS].concat();
+                node.allow_keys("a provider's entry", &valid)?;
             }
         }
-        let terraform_type = |(token, name): &(Node, Node)| {
-            Ok((token.key().to_owned(), name.text("a Terraform type")?.to_owned()))
-        };
-        let field = |(path, node): &(Node, Node)| {
-            node.allow_keys("a field's entry", &["name", "single"])?;
-            let name =
-                node.get("name").map(|name| name.text("`name`").map(str::to_owned)).transpose()?;
-            let single = node.get("single").map(|flag| flag.flag("`single`")).transpose()?;
-            Ok((path.key().to_owned(), FieldOverride { name, single }))
-        };
         Ok(Self::Terraform {
             source: node.get("terraform").ok_or_else(invalid)?.text("`terraform`")?.to_owned(),
             version: node
                 .get("version")
                 .map_or(Ok(""), |version| version.text("`version`"))?
                 .to_owned(),
-            overrides: Overrides {
-                types: entries(node, "types")?.iter().map(terraform_type).collect::<Result<_>>()?,
-                fields: entries(node, "fields")?.iter().map(field).collect::<Result<_>>()?,
-            },
+            overrides: Box::new(Table::parse(node)?),
         })
     }
 }

@@ -198,8 +198,8 @@ pub trait Provider: Send + Sync {
         Ok(())
     }
 
-    /// Applies one path of the option `ignoreChanges`: what `old_inputs` hold at that path is put
-    /// back into `inputs`. Returns false if a value changed its shape, so that not all of its changes
+    /// Applies the option `ignoreChanges`: what `old_inputs` hold at these paths is put back into
+    /// `inputs`. Returns the paths at which a value changed its shape, so that not all of its changes
     /// could be ignored.
     ///
     /// Items of a list are paired by position. A provider that knows which of its lists are really
@@ -208,11 +208,11 @@ pub trait Provider: Send + Sync {
     fn restore_ignored(
         &self,
         _urn: &Urn,
-        path: &PropertyPath,
+        paths: &[PropertyPath],
         old_inputs: &PropertyMap,
         inputs: &mut PropertyMap,
-    ) -> Result<bool, ProviderError> {
-        Ok(path.restore(old_inputs, inputs))
+    ) -> Result<Vec<PropertyPath>, ProviderError> {
+        Ok(PropertyPath::restore_all(paths, old_inputs, inputs))
     }
 
     /// Validates inputs and fills in defaults.

@@ -14,7 +14,8 @@ fn differ(old: &Cty, new: &Cty) -> bool {
     old != new || !new.is_known()
 }
 
-/// Providers also list paths that do not change.
+/// The paths that the provider lists as needing a new object, without those that do not change.
+/// A write-only value is null on both sides, so there only the provider can tell.
 pub(crate) fn replacing_paths(
     shape: &Shape,
     prior: &Cty,
@@ -24,6 +25,10 @@ pub(crate) fn replacing_paths(
     let changes = |path: &&wire::Path| {
         let (mut shape, mut old, mut new) = (shape, prior, planned);
         for step in &path.steps {
+            let field = step.name.as_ref().and_then(|name| shape.field(name));
+            if field.is_some_and(|field| field.write_only) {
+                return !prior.is_null();
+            }
             (shape, old, new) = match (shape, step.name.as_ref().or(step.key.as_ref()), step.index)
             {
                 (Shape::Set(_), ..) | (_, None, None) => break,
@@ -124,5 +129,32 @@ fn compare(
             };
             found.push((PropertyPath(place.clone()), kind));
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::shape::Field;
+
+    #[test]
+    fn a_replacement_for_a_write_only_attribute_is_kept_and_one_for_an_unchanged_one_is_not() {
+        let field = |name: &str, write_only| Field {
+            name: name.into(),
+            property: name.into(),
+            write_only,
+            ..Field::default()
+        };
+        let shape = Shape::Object(vec![field("name", false), field("password", true)]);
+        let state =
+            Cty::Members([("name".into(), "a".into()), ("password".into(), Cty::Null)].into());
+        let listed = ["name", "password"].map(|name| wire::Path {
+            steps: vec![wire::Step { name: Some(name.into()), ..Default::default() }],
+        });
+        assert_eq!(
+            replacing_paths(&shape, &state, &state, &listed),
+            [PropertyPath::key("password")]
+        );
+        assert_eq!(replacing_paths(&shape, &Cty::Null, &state, &listed[1..]), []);
     }
 }

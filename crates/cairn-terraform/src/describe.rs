@@ -2,16 +2,13 @@
 
 use base64::Engine as _;
 use base64::engine::general_purpose::STANDARD as BASE64;
-use cairn_naming::Kind;
+use cairn_naming::{Kind, ScalarType};
 use serde_json::{Map, Value as Json, json};
 
 use crate::package::{Naming, Package};
 use crate::shape::{Field, Nesting, Shape};
 use crate::types::Type;
-use crate::{BRIDGE, Result, autonaming};
-
-/// The inputs for which published SDKs take an asset or an archive in place of a path.
-const FILE_INPUTS: [&str; 3] = ["filename", "source", "zip_file"];
+use crate::{BRIDGE, Result};
 
 /// Terraform's schemas give no reason.
 const DEPRECATED: &str = "The provider has deprecated this.";
@@ -24,9 +21,22 @@ struct Describer {
 }
 
 fn allow_files(field: &Field, schema: &mut Json) {
-    if field.is_input && schema["type"] == "string" && FILE_INPUTS.contains(&field.name.as_str()) {
+    if field.facts.takes_asset {
         schema["oneOf"] = json!([{"type": "string"}, {"$ref": "pulumi.json#/Asset"}, {"$ref": "pulumi.json#/Archive"}]);
     }
+}
+
+/// A program may give a JSON document as a string or as a map.
+fn allow_document(field: &Field, schema: &mut Json) {
+    if field.facts.is_json {
+        let map = json!({"type": "object", "additionalProperties": {"$ref": "pulumi.json#/Any"}});
+        schema["oneOf"] = json!([{"type": "string"}, map]);
+    }
+}
+
+/// Whether a program must give this input.
+fn is_required(field: &&Field) -> bool {
+    field.required && !field.facts.is_filled_in()
 }
 
 fn capitalized(word: &str) -> String {
@@ -67,7 +77,13 @@ fn type_name(field: &Field) -> String {
 impl Describer {
     fn properties<'a>(&mut self, owner: &str, fields: impl Iterator<Item = &'a Field>) -> Json {
         let property = |field: &Field| {
-            let shape = if field.single { field.shape.item(0) } else { &field.shape };
+            let shape = match field.facts.scalar_type {
+                Some(ScalarType::String) => &Shape::String,
+                Some(ScalarType::Number) => &Shape::Number,
+                Some(ScalarType::Boolean) => &Shape::Bool,
+                None if field.single => field.shape.item(0),
+                None => &field.shape,
+            };
             let is_whole = !field.is_input && field.nesting == Nesting::Opaque;
             let mut schema = self.shape(shape, nested_token(owner, &type_name(field)), is_whole);
             if field.deprecated {
@@ -102,7 +118,7 @@ impl Describer {
                 json!({"type": "object", "additionalProperties": self.shape(item, token, is_whole)})
             }
             Shape::Object(fields) => {
-                let required = names(fields.iter().filter(|field| field.required));
+                let required = names(fields.iter().filter(is_required));
                 let present = names(fields.iter().filter(|it| is_whole || is_always_present(it)));
                 let schema = json!({
                     "type": "object",
@@ -121,19 +137,18 @@ impl Describer {
 
     fn resource(&mut self, token: &str, kind: &Type) -> Json {
         let fields = kind.shape.fields().iter().filter(|field| field.property != "id");
-        let is_generated =
-            |field: &Field| autonaming::field(kind).is_some_and(|name| name.name == field.name);
         let properties = self.properties(token, fields.clone());
         let input = |field: &Field| {
             let mut schema = properties[&field.property].clone();
             allow_files(field, &mut schema);
+            allow_document(field, &mut schema);
             (field.property.clone(), schema)
         };
         let inputs: Json = fields.clone().filter(|field| field.is_input).map(input).collect();
         json!({
             "description": kind.description,
             "inputProperties": inputs,
-            "requiredInputs": names(fields.clone().filter(|field| field.required && !is_generated(field))),
+            "requiredInputs": names(fields.clone().filter(is_required)),
             "properties": properties,
             "required": names(fields.filter(is_always_present)),
         })
@@ -166,7 +181,10 @@ impl Package {
         let index = &self.schemas.index;
         let kinds = [(Kind::Resource, &index.resources), (Kind::DataSource, &index.data_sources)];
         kinds.into_iter().flat_map(move |(kind, types)| {
-            types.keys().filter_map(move |name| Some((kind, self.names.token_of(kind, name)?)))
+            let tokens = types.keys().filter_map(move |name| self.names.token_of(kind, name));
+            let with_successors =
+                tokens.flat_map(|token| [self.names.successor_of(&token), Some(token)]);
+            with_successors.flatten().map(move |token| (kind, token))
         })
     }
 
@@ -193,6 +211,10 @@ impl Package {
                 Kind::Resource => (&mut resources, describer.resource(&token, &described)),
                 Kind::DataSource => (&mut functions, describer.function(&token, &described)),
             };
+            let aliases = self.names.aliases_of(&token);
+            if !aliases.is_empty() {
+                member["aliases"] = aliases.iter().map(|alias| json!({"type": alias})).collect();
+            }
             if described.deprecated {
                 member["deprecationMessage"] = json!(DEPRECATED);
             }
@@ -202,7 +224,7 @@ impl Package {
         let settings = self.load_type(None)?;
         let mut settings = describer
             .properties(&format!("{name}:index/provider:Provider"), settings.shape.fields().iter());
-        for key in crate::quirks::pulumi_settings(name) {
+        for key in self.names.ignored_settings() {
             settings[key] = json!({"$ref": "pulumi.json#/Any"});
         }
         let mut schema = json!({

@@ -93,7 +93,11 @@ impl Package {
             } else {
                 format!("{summary}: {detail}")
             };
-            let reason = respell(&kind.shape, &Traces::of(&kind.shape, values).redact(text));
+            let hint = self.names.hint_for(&text);
+            let mut reason = respell(&kind.shape, &Traces::of(&kind.shape, values).redact(text));
+            if let Some(hint) = hint {
+                reason = format!("{reason}\nhelp: {hint}");
+            }
             let failure = CheckFailure { property: path.to_string(), reason };
             if diagnostic.is_error() {
                 failures.push(failure);

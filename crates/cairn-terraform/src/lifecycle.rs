@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use bytes::Bytes;
-use cairn_model::{Diff, PropertyMap, PropertyPath, Urn};
+use cairn_model::{Diff, PropertyMap, PropertyPath, Urn, Value};
 use cairn_naming::Kind;
 use cairn_protocol::{
     CheckRequest, Checked, CreateRequest, DeleteRequest, DiffRequest, Object, ProviderError,
@@ -19,7 +19,10 @@ use crate::state::State;
 use crate::to_terraform::configuration;
 use crate::types::Type;
 use crate::wire::{self, Call};
-use crate::{Result, changes, check, msgpack, proposal, quirks, secrets, timeouts, to_pulumi};
+use crate::{
+    Result, changes, defaults, ignored, labels, msgpack, proposal, secrets, state_gaps, timeouts,
+    to_pulumi,
+};
 
 /// Checked inputs are stored, so write-only values wait here from the check to the apply.
 #[derive(Default)]
@@ -48,6 +51,28 @@ fn withdraw_unconfirmed(answer: &mut Cty, prior: &Cty, planned: &Cty) {
             *value = prior.get(name).clone();
         }
     }
+}
+
+/// Leaves the advisory inputs out of `config`, since the cloud need not have followed them and cannot
+/// change them. Returns those that the program has changed, which need a new object.
+fn withdraw_advisory_inputs(
+    kind: &Type,
+    change: &DiffRequest,
+    prior: &Cty,
+    config: &mut Cty,
+) -> Vec<PropertyPath> {
+    let mut changed = Vec::new();
+    for field in kind.shape.fields().iter().filter(|field| field.facts.is_advisory) {
+        let before = change.old_inputs.get(&field.property).unwrap_or(&Value::Null);
+        let after = change.inputs.get(&field.property).unwrap_or(&Value::Null);
+        let wanted = config.get(&field.name);
+        if wanted.is_null() || wanted == prior.get(&field.name) || before.same_content(after) {
+            config.set(&field.name, Cty::Null);
+        } else {
+            changed.push(PropertyPath::key(&field.property));
+        }
+    }
+    changed
 }
 
 impl<'a> Resource<'a> {
@@ -125,10 +150,32 @@ impl<'a> Resource<'a> {
                 "the provider planned no object\nhelp: try another version of the provider",
             ));
         }
-        quirks::adjust_plan(config, &mut state);
+        labels::keep_empty_labels(self.package.configured_settings(), config, &mut state);
         let replacing =
             changes::replacing_paths(shape, &prior.value, &state, &planned.requires_replace);
         Ok(Plan { state, private: planned.private, replacing })
+    }
+
+    /// Plans a change to an existing object. Gaps in `prior` are closed first, so that they do not
+    /// count as changes.
+    async fn plan_change(
+        &self,
+        prior: &mut State,
+        config: &Cty,
+        change: &DiffRequest,
+    ) -> Result<Plan> {
+        let plan = self.plan(prior, config, &change.inputs).await?;
+        let settings = self.package.configured_settings();
+        let had_gaps = plan.state != prior.value
+            && state_gaps::close(
+                &self.kind,
+                &mut prior.value,
+                config,
+                &plan.state,
+                &change.old_outputs,
+                settings,
+            );
+        if had_gaps { self.plan(prior, config, &change.inputs).await } else { Ok(plan) }
     }
 
     /// The state that comes with an error is kept, or the object would be lost.
@@ -219,19 +266,18 @@ impl<'a> Resource<'a> {
                 inputs.contains_key(key)
                     || self.kind.shape.property(key).is_some_and(|field| !field.computed)
             });
-            for path in &change.ignore_changes {
-                PropertyPath::lenient(path).restore(&current, &mut inputs);
-            }
+            let paths = change.ignore_changes.iter().map(|path| PropertyPath::lenient(path));
+            ignored::restore(&self.kind.shape, &paths.collect::<Vec<_>>(), &current, &mut inputs)?;
         }
         let mut config = self.config(&inputs)?;
-        let forced = quirks::adjust_change(&self.kind, change, &prior.value, &mut config);
+        let forced = withdraw_advisory_inputs(&self.kind, change, &prior.value, &mut config);
         Ok((prior, config, forced))
     }
 
     /// Equal inputs prove nothing, because the provider's settings go into the plan too.
     pub(crate) async fn diff(&self, change: DiffRequest) -> Result<Diff> {
-        let (prior, config, forced) = self.prepare(&change).await?;
-        let plan = self.plan(&prior, &config, &change.inputs).await?;
+        let (mut prior, config, forced) = self.prepare(&change).await?;
+        let plan = self.plan_change(&mut prior, &config, &change).await?;
         let mut shown = to_pulumi::outputs(&self.kind.shape, &plan.state);
         secrets::mark(&self.kind.shape, &change.inputs, &mut shown);
         let mut diff = changes::diff(
@@ -244,11 +290,8 @@ impl<'a> Resource<'a> {
         diff.hide_keys(&[&shown]);
         let has_taken_name = self.kind.is_published
             && self.kind.is_legacy()
-            && check::keeps_chosen_name(&self.kind, &change.old_inputs, &change.inputs);
-        Ok(Diff {
-            delete_before_replace: has_taken_name || quirks::must_delete_first(&self.kind),
-            ..diff
-        })
+            && defaults::keeps_chosen_name(&self.kind.shape, &change.old_inputs, &change.inputs);
+        Ok(Diff { delete_before_replace: has_taken_name || self.kind.facts.deletes_first, ..diff })
     }
 
     pub(crate) async fn update(
@@ -256,15 +299,15 @@ impl<'a> Resource<'a> {
         UpdateRequest { change, timeout, preview }: UpdateRequest,
     ) -> Result<Object> {
         let (mut prior, mut config, _) = self.prepare(&change).await?;
-        if !preview && self.kind.shape.any_field(&quirks::is_shared_with_others) {
+        if !preview && self.kind.shape.any_field(&|field| field.facts.is_read_before_update) {
             let fresh = self.fresh(&prior, &change).await?;
             prior.value.edit_fields(&self.kind.shape, &fresh.value, &mut |field, value, fresh| {
-                if quirks::is_shared_with_others(field) && !fresh.is_null() {
+                if field.facts.is_read_before_update && !fresh.is_null() {
                     *value = fresh.clone();
                 }
             });
         }
-        let mut plan = self.plan(&prior, &config, &change.inputs).await?;
+        let mut plan = self.plan_change(&mut prior, &config, &change).await?;
         if preview || plan.state == prior.value {
             return Ok(self.foresee(Plan { private: prior.private, ..plan }, &change.inputs));
         }

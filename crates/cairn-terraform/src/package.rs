@@ -2,15 +2,16 @@
 
 use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use cairn_model::Diagnostic;
-use cairn_naming::{Kind, Names, Overrides};
+use cairn_naming::{Kind, Names, Table};
 use cairn_protocol::{Logger, ProviderError};
 use prost::Message;
 use tokio::sync::OnceCell;
 
 use crate::connection::Connection;
+use crate::cty::Cty;
 use crate::schema_cache::SchemaCache;
 use crate::types::Type;
 use crate::wire::{self, Call};
@@ -18,8 +19,8 @@ use crate::{Recipe, Result};
 
 #[derive(Clone)]
 pub enum Naming {
-    /// As the SDK that Pulumi publishes for the package.
-    Published(Overrides),
+    /// As the SDK that Pulumi publishes for the package, with the user's additions to its table.
+    Published(Box<Table>),
     /// As Pulumi's bridge for any provider, with the version of that plugin.
     Dynamic(Recipe, String),
 }
@@ -42,6 +43,8 @@ pub(crate) struct Package {
     pub setup: Setup,
     pub names: Names,
     pub schemas: SchemaCache,
+    /// The provider's configuration, once it has been configured.
+    pub settings: OnceLock<Cty>,
     types: Mutex<HashMap<(Kind, String), Arc<Type>>>,
     warnings: Mutex<HashSet<String>>,
     secret_files: Mutex<HashSet<PathBuf>>,
@@ -69,7 +72,7 @@ impl Package {
             .map(|types| types.keys().filter(is_offered).cloned().collect());
         let names = match &setup.naming {
             Naming::Published(overrides) => {
-                Names::published(&setup.package, resources, data_sources, overrides.clone())
+                Names::published(&setup.package, resources, data_sources, (**overrides).clone())
             }
             Naming::Dynamic(..) => Names::dynamic(&setup.package, resources, data_sources),
         };
@@ -78,6 +81,7 @@ impl Package {
             setup,
             names,
             schemas,
+            settings: OnceLock::new(),
             types: Mutex::default(),
             warnings: Mutex::default(),
             secret_files: Mutex::default(),

@@ -1,6 +1,7 @@
 //! The `Provider` trait on top of a package.
 
-use cairn_model::Diff;
+use cairn_model::{Diff, PropertyMap, PropertyPath};
+use cairn_naming::Kind;
 use cairn_protocol::{
     CheckRequest, Checked, ConfigureRequest, CreateRequest, DeleteRequest, DiffRequest,
     InvokeRequest, Invoked, Object, Parameters, Provider, ProviderError, ReadRequest,
@@ -11,7 +12,7 @@ use tokio::sync::OnceCell;
 
 use crate::lifecycle::{Resource, WriteOnly};
 use crate::package::{Package, Setup};
-use crate::{Recipe, Result, quirks};
+use crate::{Recipe, Result, ignored};
 
 type Install = dyn Fn(Recipe) -> BoxFuture<'static, Result<Setup>> + Send + Sync;
 
@@ -87,15 +88,22 @@ impl Provider for TerraformProvider {
     }
 
     async fn diff_config(&self, request: DiffRequest) -> Result<Diff> {
-        Ok(quirks::diff_settings(
-            &self.package()?.setup.package,
-            &request.old_inputs,
-            &request.inputs,
-        ))
+        self.package()?.diff_settings(&request.old_inputs, &request.inputs)
     }
 
     async fn configure(&self, request: ConfigureRequest) -> Result<()> {
         self.package()?.configure(&request.inputs).await
+    }
+
+    fn restore_ignored(
+        &self,
+        urn: &cairn_model::Urn,
+        paths: &[PropertyPath],
+        old_inputs: &PropertyMap,
+        inputs: &mut PropertyMap,
+    ) -> Result<Vec<PropertyPath>> {
+        let kind = self.package()?.type_of(Kind::Resource, urn.type_token())?;
+        ignored::restore(&kind.shape, paths, old_inputs, inputs)
     }
 
     async fn check(&self, request: CheckRequest) -> Result<Checked> {

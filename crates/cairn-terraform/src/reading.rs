@@ -11,7 +11,7 @@ use crate::state::{self, State};
 use crate::to_terraform::configuration;
 use crate::types::Type;
 use crate::wire::{self, Call};
-use crate::{Result, imported_inputs, msgpack, quirks, secrets, to_pulumi};
+use crate::{Result, imported_inputs, msgpack, secrets, to_pulumi};
 
 /// How Terraform's two SDKs say that a type has no importer.
 const NO_IMPORTER: [&str; 2] = ["doesn't support import", "Import Not Implemented"];
@@ -41,7 +41,7 @@ fn refreshed_inputs(
         let was_set = inputs.contains_key(&field.property);
         if (was_set || !field.computed)
             && !is_alike(before.get(&field.name), after.get(&field.name))
-            && !quirks::is_only_a_wish(kind, field)
+            && !field.facts.is_advisory
         {
             inputs.remove(&field.property);
             inputs.extend(live.remove_entry(&field.property));

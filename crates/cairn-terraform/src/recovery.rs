@@ -5,9 +5,10 @@ use std::path::Path;
 use cairn_model::{PropertyMap, Value};
 
 use crate::cty::Cty;
+use crate::defaults::DEFAULTS;
 use crate::raw_state::{raw, snake_case};
-use crate::shape::Shape;
-use crate::to_terraform::{DEFAULTS, infer};
+use crate::shape::{Field, Shape};
+use crate::to_terraform::infer;
 
 fn part<'a>(value: &'a Value, key: &str) -> &'a Value {
     value
@@ -91,10 +92,10 @@ impl Recovery<'_> {
         };
         let with_deltas = part(delta, "ps").as_object().into_iter().flat_map(PropertyMap::keys);
         let member = |key: &String| {
-            let name = match (part(part(delta, "renamed"), key).as_str(), shape.property(key)) {
-                (Some(name), _) => name.to_owned(),
-                (_, Some(field)) if !is_exact => field.name.clone(),
-                _ => snake_case(key),
+            let name = match part(part(delta, "renamed"), key).as_str() {
+                Some(name) => name.to_owned(),
+                None if is_exact => snake_case(key),
+                None => guess_attribute(shape, key, members),
             };
             let (shape, value) = (
                 shape.field(&name).map(|field| &field.shape),
@@ -123,6 +124,18 @@ impl Recovery<'_> {
         };
         members.keys().chain(with_deltas).filter(|key| !is_ignored(key)).map(member).collect()
     }
+}
+
+/// The attribute behind a stored property. Another version of the SDK, or the resource's earlier
+/// token, may have shown a list where this one shows its only item, under the plural name.
+fn guess_attribute(shape: &Shape, property: &str, stored: &PropertyMap) -> String {
+    let was_respelt = |field: &&Field| {
+        !stored.contains_key(&field.property)
+            && field.shape.is_sequence()
+            && cairn_naming::could_be_property_of(&field.name, property)
+    };
+    let field = shape.property(property).or_else(|| shape.fields().iter().find(was_respelt));
+    field.map_or_else(|| snake_case(property), |field| field.name.clone())
 }
 
 /// For an attribute that only an older provider had.

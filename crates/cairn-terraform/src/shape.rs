@@ -1,6 +1,7 @@
 //! A Terraform type, with what the schema says of each field and what Pulumi calls it.
 
 use bytes::Bytes;
+use cairn_naming::FieldFacts;
 use prost::Message;
 use serde_json::Value as Json;
 
@@ -51,6 +52,8 @@ pub(crate) struct Field {
     pub property: String,
     /// A list or a set that Pulumi shows as its only item.
     pub single: bool,
+    /// What the tables add to the schema.
+    pub facts: FieldFacts,
 }
 
 impl Shape {

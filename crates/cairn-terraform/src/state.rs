@@ -13,7 +13,7 @@ use crate::recovery::Recovery;
 use crate::secrets::{self, Traces};
 use crate::types::Type;
 use crate::wire::{self, Call};
-use crate::{Result, quirks, raw_state, to_pulumi};
+use crate::{Result, labels, raw_state, to_pulumi};
 
 const META: &str = "__meta";
 const TYPE: &str = "__terraformType";
@@ -46,6 +46,20 @@ pub(crate) fn require_same_type(kind: &Type, outputs: &PropertyMap) -> Result<()
     }
 }
 
+/// The object's `id`. For a type without one, the table may say how Pulumi's build makes one.
+fn id_of(kind: &Type, state: &Cty) -> String {
+    let text = |attribute: &str| state.get(attribute).as_text().filter(|text| !text.is_empty());
+    if let Some(id) = text("id") {
+        return id.to_owned();
+    }
+    let attributes = &kind.facts.id_attributes;
+    let parts: Vec<&str> = attributes.iter().filter_map(|attribute| text(attribute)).collect();
+    if parts.is_empty() || !attributes.iter().all(|attribute| state.get(attribute).is_known()) {
+        return NO_ID.to_owned();
+    }
+    parts.join(&kind.facts.id_separator)
+}
+
 /// For these, Pulumi's published providers store the private JSON itself as `__meta`.
 fn stores_bare_private(kind: &Type) -> bool {
     kind.is_published && kind.is_legacy()
@@ -70,7 +84,10 @@ fn meta(kind: &Type, private: &[u8]) -> String {
 /// The schema version and the private state.
 fn parse_meta(kind: &Type, outputs: &PropertyMap) -> Option<(i64, Vec<u8>)> {
     let Some(text) = outputs.get(META) else {
-        return Some((if stores_bare_private(kind) { kind.version } else { 0 }, Vec::new()));
+        // Pulumi's bridges write `__meta` for every version above 0. The hints that a program gives
+        // for finding an object are no stored state, and follow today's schema.
+        let version = if is_stored(outputs) { 0 } else { kind.version };
+        return Some((version, Vec::new()));
     };
     let mut meta = serde_json::from_str::<Option<Map<_, _>>>(text.exposed().as_str()?)
         .ok()?
@@ -93,7 +110,6 @@ impl Package {
     pub(crate) fn store(&self, kind: &Type, state: &State, inputs: &PropertyMap) -> Object {
         let mut outputs = to_pulumi::outputs(&kind.shape, &state.value);
         secrets::mark(&kind.shape, inputs, &mut outputs);
-        let id = state.value.get("id").as_text().filter(|id| !id.is_empty()).unwrap_or(NO_ID);
         if state.value.is_known() {
             let notes: &[_] = if state.is_doubtful { &[DOUBTFUL, TYPE] } else { &[TYPE] };
             let delta = raw_state::delta(&kind.shape, &state.value, notes);
@@ -107,7 +123,7 @@ impl Package {
             ]);
             outputs.extend(state.is_doubtful.then(|| (DOUBTFUL.into(), true.into())));
         }
-        Object::new(id, outputs)
+        Object::new(id_of(kind, &state.value), outputs)
     }
 
     /// The stored state, upgraded to the provider's current schema.
@@ -116,6 +132,7 @@ impl Package {
         let (version, private) = parse_meta(kind, outputs).ok_or_else(|| {
             ProviderError::failed("its output `__meta` is damaged\nhelp: restore it from the stack's history, or import the resource again")
         })?;
+        let version = version.max(kind.facts.first_schema_version);
         if version > kind.version {
             return Err(ProviderError::Failed(format!(
                 "its state has version {version} of {}, and this provider knows only {}\nhelp: choose a newer version of the provider",
@@ -142,7 +159,7 @@ impl Package {
                 "the provider lost its state while upgrading it\nhelp: try another version of the provider",
             ));
         }
-        quirks::adjust_stored(kind, &mut value);
+        labels::disown_pulumi_attribution(&kind.shape, &mut value);
         Ok(State { value, private: private.into(), is_doubtful: outputs.contains_key(DOUBTFUL) })
     }
 }

@@ -1,6 +1,7 @@
 //! A provider's state as outputs, and as the inputs that would produce it.
 
 use cairn_model::{PropertyMap, Value};
+use cairn_naming::ScalarType;
 
 use crate::cty::Cty;
 use crate::shape::{Field, Shape};
@@ -74,9 +75,21 @@ fn properties(shape: &Shape, object: &Cty, keep: Keep) -> PropertyMap {
         }
         let (shape, value) = only_item(field, value)
             .map_or((&field.shape, value), |item| (field.shape.item(0), item));
-        Some((field.property.clone(), convert(shape, value, keep)))
+        Some((field.property.clone(), with_sdk_type(field, convert(shape, value, keep))))
     };
     shape.fields().iter().filter_map(property).collect()
+}
+
+/// A few attributes have another type in the published SDK, and a Go program fails on the wrong one.
+fn with_sdk_type(field: &Field, value: Value) -> Value {
+    let Some(wanted) = field.facts.scalar_type else { return value };
+    let Some(text) = value.scalar_text() else { return value };
+    match wanted {
+        ScalarType::String => text.into(),
+        _ if text.is_empty() => Value::Null,
+        ScalarType::Number => exact_number(&text).map_or(value, Value::Number),
+        ScalarType::Boolean => text.parse().map_or(value, Value::Bool),
+    }
 }
 
 fn convert(shape: &Shape, value: &Cty, keep: Keep) -> Value {

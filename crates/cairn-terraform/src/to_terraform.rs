@@ -8,12 +8,10 @@ use cairn_protocol::CheckFailure;
 use serde_json::json;
 
 use crate::cty::Cty;
+use crate::defaults::DEFAULTS;
 use crate::package::Package;
 use crate::shape::{Field, Shape};
 use crate::types::Type;
-
-/// Where Pulumi's bridges note the inputs that they filled in.
-pub(crate) const DEFAULTS: &str = "__defaults";
 
 struct Converter<'a> {
     package: &'a Package,
@@ -124,6 +122,13 @@ impl<'a> Converter<'a> {
             Value::Null => return Cty::absent(field),
             _ if !field.is_input => return self.fail("it is an output, and cannot be set".into()),
             Value::Unknown => return Cty::Unknown,
+            Value::Object(_) | Value::Array(_) if field.facts.is_json => {
+                if value.contains_unknowns() {
+                    Cty::Unknown
+                } else {
+                    value.to_exposed_json().as_str().into()
+                }
+            }
             // An SDK shows some lists as their only item although the schema does not tell.
             Value::Array(_) if !(field.single && field.shape.item(0).is_sequence()) => {
                 self.value(&field.shape, value)
@@ -188,14 +193,6 @@ impl<'a> Converter<'a> {
                     |error| self.fail(format!("its content cannot be saved: {}", error.kind())),
                     |path| path_value(&path),
                 );
-            }
-            // The AWS SDK takes policy documents as maps.
-            (Shape::String, Value::Object(_)) if self.package.setup.package == "aws" => {
-                Some(if value.contains_unknowns() {
-                    Cty::Unknown
-                } else {
-                    value.to_exposed_json().as_str().into()
-                })
             }
             (Shape::String, value) => value.scalar_text().as_deref().map(Cty::from),
             (Shape::Number, value) => value.scalar_text().as_deref().and_then(Cty::number),

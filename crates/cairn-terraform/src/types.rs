@@ -1,13 +1,13 @@
 //! A type's schema, decoded and given Pulumi's names.
 
-use cairn_naming::{Kind, Owner};
+use cairn_naming::{Kind, Owner, ResourceFacts};
 use cairn_protocol::ProviderError;
 use prost::Message;
 
 use crate::cty::Cty;
 use crate::package::{Naming, Package};
 use crate::shape::{Field, Nesting, Shape};
-use crate::{Result, msgpack, quirks, wire};
+use crate::{Result, msgpack, wire};
 
 /// What Cairn.yaml calls the provider's own settings.
 const PROVIDER: &str = "provider";
@@ -21,6 +21,8 @@ pub(crate) struct Type {
     pub shape: Shape,
     /// Whether it is named as in a published SDK.
     pub is_published: bool,
+    /// What the tables add to a resource's schema.
+    pub facts: ResourceFacts,
 }
 
 impl Type {
@@ -70,7 +72,7 @@ impl Package {
         let (description, deprecated) = (block.description.clone(), block.deprecated);
         let mut shape = Shape::of_block(block, index.protocol).ok_or_else(unreadable)?;
         self.name_fields(owner, &[], &mut shape);
-        self.check_overrides(name, &shape)?;
+        self.check_overrides(token.map(|(kind, _)| kind), name, &shape)?;
         let is_published = matches!(self.setup.naming, Naming::Published(_));
         Ok(Type {
             name: name.into(),
@@ -79,17 +81,15 @@ impl Package {
             deprecated,
             shape,
             is_published,
+            facts: self.names.resource_facts(name),
         })
     }
 
     /// One that fits no attribute is only a warning, since it may be meant for the data source.
-    fn check_overrides(&self, type_name: &str, shape: &Shape) -> Result<()> {
+    fn check_overrides(&self, kind: Option<Kind>, type_name: &str, shape: &Shape) -> Result<()> {
         let Naming::Published(overrides) = &self.setup.naming else { return Ok(()) };
-        for (key, wanted) in &overrides.fields {
-            let Some(path) = key.strip_prefix(type_name).and_then(|rest| rest.strip_prefix('.'))
-            else {
-                continue;
-            };
+        for (path, wanted) in overrides.exact_fields(kind, type_name) {
+            let key = format!("{type_name}.{path}");
             let (parents, name) = path.rsplit_once('.').unwrap_or(("", path));
             let owner = parents
                 .split_terminator('.')
@@ -133,9 +133,10 @@ impl Package {
                     &fields.iter().map(outline).collect::<Vec<_>>(),
                 );
                 for (field, property) in fields.iter_mut().zip(properties) {
-                    (field.property, field.single) =
-                        (property.name, property.single && field.shape.is_sequence());
-                    field.sensitive |= quirks::is_always_secret(&self.setup.package, &field.name);
+                    field.property = property.name;
+                    field.single = property.single && field.shape.is_sequence();
+                    field.sensitive |= property.facts.is_secret;
+                    field.facts = property.facts;
                     self.name_fields(owner, &[path, &[&field.name]].concat(), &mut field.shape);
                 }
             }

@@ -1,5 +1,5 @@
-// Prints, as JSON, the tokens of a published SDK and the properties that its declarations give
-// each resource, function and nested type.
+// Prints, as JSON, the tokens of a published SDK, the aliases and defaults of its resources, and the
+// properties that its declarations give each resource, function and nested type.
 // Usage: node declarations.cjs FOLDER_WITH_TYPESCRIPT SDK_FOLDER
 "use strict";
 
@@ -9,7 +9,12 @@ const path = require("node:path");
 const [modules, root] = process.argv.slice(2);
 const ts = require(path.join(modules, "typescript"));
 const name = path.basename(root);
-const sdk = { resources: {}, functions: {}, provider: [], objects: {} };
+const sdk = { resources: {}, functions: {}, provider: [], objects: {}, aliases: {}, defaults: {} };
+const scalars = new Map([
+  [ts.SyntaxKind.StringKeyword, "string"],
+  [ts.SyntaxKind.NumberKeyword, "number"],
+  [ts.SyntaxKind.BooleanKeyword, "bool"],
+]);
 
 /** @param {string} file */
 function parse(file) {
@@ -22,16 +27,16 @@ function dotted(entity) {
 }
 
 /**
- * Whether a type is a list, and which nested type it or its items have.
+ * Whether a type is a list, and which nested or scalar type it or its items have.
  * @param {ts.TypeNode} type
- * @returns {{list?: boolean, object?: string}}
+ * @returns {{list?: boolean, object?: string, scalar?: string}}
  */
 function describe(type) {
   if (ts.isArrayTypeNode(type)) return { ...describe(type.elementType), list: true };
   if (ts.isParenthesizedTypeNode(type)) return describe(type.type);
   if (ts.isUnionTypeNode(type)) return describe(type.types[0]);
   if (ts.isTypeLiteralNode(type)) return { object: describe(type.members[0].type).object };
-  if (!ts.isTypeReferenceNode(type)) return {};
+  if (!ts.isTypeReferenceNode(type)) return { scalar: scalars.get(type.kind) };
   if (type.typeArguments) return describe(type.typeArguments[0]);
   const target = dotted(type.typeName);
   return /^(in|out)puts\./.test(target) ? { object: target } : {};
@@ -48,7 +53,12 @@ function collect(node, scope) {
         (member) => ts.isPropertySignature(member) || ts.isPropertyDeclaration(member),
       );
       sdk.objects[inner] = Object.fromEntries(
-        properties.filter(({ type }) => type).map(({ name, type }) => [name.text, describe(type)]),
+        properties
+          .filter(({ type }) => type)
+          .map(({ name, type, questionToken }) => [
+            name.text,
+            { ...describe(type), optional: Boolean(questionToken) },
+          ]),
       );
     }
   }
@@ -74,6 +84,13 @@ for (const file of fs.readdirSync(root, { recursive: true })) {
   const objects = suffixes.map((end) => `${file}.${member}${end}`).filter((id) => sdk.objects[id]);
   if (isProvider) sdk.provider = objects;
   else sdk[resource ? "resources" : "functions"][token] = objects;
+
+  if (resource && !isProvider) {
+    const aliases = /const aliasOpts = (.*)/.exec(code)?.[1] ?? "";
+    sdk.aliases[token] = [...aliases.matchAll(/type: "([^"]+)"/g)].map((found) => found[1]);
+    const defaults = code.matchAll(/resourceInputs\["(\w+)"\] = .*\?\? "([^"]*)";/g);
+    sdk.defaults[token] = Object.fromEntries([...defaults].map((found) => found.slice(1)));
+  }
 }
 
 process.stdout.write(JSON.stringify(sdk));

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use cairn_naming::{Kind, Names, Owner, Property, Shape};
+use cairn_naming::{Kind, Names, Owner, Property, ScalarType, Shape};
 use serde::Deserialize;
 
 use crate::schema::{Node, fields};
@@ -14,6 +14,10 @@ pub(crate) struct Sdk {
     functions: BTreeMap<String, Vec<String>>,
     pub provider: Vec<String>,
     objects: BTreeMap<String, BTreeMap<String, Declared>>,
+    /// The earlier tokens of each resource.
+    pub aliases: BTreeMap<String, Vec<String>>,
+    /// The strings that the SDK itself fills in, by resource and property.
+    pub defaults: BTreeMap<String, BTreeMap<String, String>>,
 }
 
 #[derive(Deserialize)]
@@ -21,6 +25,8 @@ struct Declared {
     #[serde(default)]
     list: bool,
     object: Option<String>,
+    scalar: Option<String>,
+    optional: bool,
 }
 
 impl Sdk {
@@ -43,6 +49,10 @@ pub(crate) struct Tally {
     pub wrong_shapes: Vec<String>,
     /// Declared under another name, which differs from ours only in number or case.
     pub wrong_names: Vec<String>,
+    /// Declared as another of string, number and boolean than we give.
+    pub wrong_scalars: Vec<String>,
+    /// Inputs that the SDK makes optional, the provider requires, and Cairn does not fill in.
+    pub wrongly_required: Vec<String>,
     /// Other fields whose property the SDK does not declare.
     pub undeclared: Vec<String>,
     /// Declared properties for which we have no field.
@@ -70,7 +80,8 @@ impl Comparison<'_> {
         spare.sort_unstable();
         spare.dedup();
 
-        for (Node { field, children }, Property { name, single }) in nodes.iter().zip(&ours) {
+        for (node, Property { name, single, facts }) in nodes.iter().zip(&ours) {
+            let Node { field, children, .. } = node;
             let path = [path, &[field.name]].concat();
             let place = || format!("{} {} as {name}", self.label, path.join("."));
             let declared: Vec<_> = objects.iter().filter_map(|object| object.get(name)).collect();
@@ -88,6 +99,23 @@ impl Comparison<'_> {
             let is_list = field.shape != Shape::Single && !single;
             if declared.iter().any(|declared| declared.list != is_list) {
                 tally.wrong_shapes.push(place());
+            }
+            let scalar = match facts.scalar_type {
+                Some(ScalarType::String) => Some("string"),
+                Some(ScalarType::Number) => Some("number"),
+                Some(ScalarType::Boolean) => Some("bool"),
+                None => node.scalar,
+            };
+            let mut declared_scalars = declared.iter().filter_map(|it| it.scalar.as_deref());
+            // Settings travel as strings anyway.
+            let is_setting = matches!(self.owner, Owner::Provider);
+            if !is_setting && scalar.is_some_and(|ours| declared_scalars.any(|it| it != ours)) {
+                tally.wrong_scalars.push(place());
+            }
+            let inputs = ids.iter().filter(|id| id.starts_with("inputs.") || id.ends_with("Args"));
+            let mut as_input = inputs.filter_map(|id| self.sdk.objects.get(*id)?.get(name));
+            if node.is_required && !facts.is_filled_in() && as_input.any(|it| it.optional) {
+                tally.wrongly_required.push(place());
             }
             let ids: Vec<_> = declared.iter().filter_map(|it| it.object.as_deref()).collect();
             self.run(&path, children, &ids, tally);

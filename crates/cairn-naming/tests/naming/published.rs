@@ -3,13 +3,29 @@
 
 use std::collections::BTreeSet;
 
-use cairn_naming::{Kind, Names, Overrides, Owner};
+use cairn_naming::{Kind, Names, Owner, Table};
 
 use crate::declared::{Comparison, Sdk, Tally};
-use crate::schema::{Provider, Schema};
+use crate::schema::{Provider, Schema, fields};
 use crate::tools;
 
 const KINDS: [Kind; 2] = [Kind::Resource, Kind::DataSource];
+
+/// Inputs that an SDK declares optional although no value can stand in for them.
+const ONLY_SEEMINGLY_OPTIONAL: [&str; 8] = [
+    // The SDK reuses the declarations of another resource whose nested types have the same names.
+    // Pulumi's own provider requires these inputs too.
+    " aws_wafv2_web_acl rule.",
+    " aws_s3_bucket object_lock_configuration.rule.",
+    " aws_s3_bucket server_side_encryption_configuration.rule.",
+    " google_compute_security_policy rule.",
+    // This is a block, which Pulumi takes for a name that it can generate.
+    " aws_identitystore_user name ",
+    // These have an alternative that only Google's beta provider knows.
+    "sandbox_config.type ",
+    " google_container_cluster node_pool.upgrade_settings.blue_green_settings.",
+    " google_container_node_pool upgrade_settings.blue_green_settings.",
+];
 
 struct Package {
     name: &'static str,
@@ -19,7 +35,7 @@ struct Package {
 }
 
 fn names(package: &str, types: impl Fn(Kind) -> Vec<String>) -> Names {
-    Names::published(package, types(Kind::Resource), types(Kind::DataSource), Overrides::default())
+    Names::published(package, types(Kind::Resource), types(Kind::DataSource), Table::default())
 }
 
 #[track_caller]
@@ -124,9 +140,14 @@ impl Package {
     }
 
     fn check_properties(&self) {
-        let tally = self.tally(|_| true);
+        let mut tally = self.tally(|_| true);
+        let is_excused =
+            |place: &String| ONLY_SEEMINGLY_OPTIONAL.iter().any(|it| place.contains(it));
+        tally.wrongly_required.retain(|place| !is_excused(place));
         self.list("field that the SDK lacks", &tally.undeclared);
         self.list("property that the binary lacks", &tally.unserved);
+        assert_none("optional inputs that Cairn requires", &tally.wrongly_required);
+        assert_none("wrong scalar types", &tally.wrong_scalars);
         assert_none("wrong names", &tally.wrong_names);
         assert_none("wrong shapes", &tally.wrong_shapes);
         self.measure("fields with a declared name", tally.named, &tally.undeclared);
@@ -151,7 +172,8 @@ impl Package {
                 _ => continue,
             };
             match self.names.type_of(kind, token) {
-                Ok(found) if found == name => hits += 1,
+                // Pulumi serves an earlier token with a copy of the type, under this ending.
+                Ok(found) if found == name.trim_end_matches("_legacy") => hits += 1,
                 Ok(found) => wrong.push(format!("{token} to {found}, not {name}")),
                 Err(_) if self.provider.schemas(kind).contains_key(name) => {
                     misses.push(line.into())
@@ -164,7 +186,58 @@ impl Package {
         self.measure("tokens as in Pulumi's table", hits, &misses);
     }
 
+    /// Requires that YAML programs get the aliases and the defaults that the SDK's code supplies.
+    fn check_additions(&self) {
+        let mut missing = Vec::new();
+        for (token, name) in self.mapped(Kind::Resource) {
+            let ours = self.names.aliases_of(token);
+            // The first letter of a token's file is never a capital, so no stack holds such an alias.
+            let is_real = |alias: &&String| {
+                alias.split('/').nth(1).is_some_and(|file| file.starts_with(char::is_lowercase))
+            };
+            for alias in self.sdk.aliases[token].iter().filter(is_real) {
+                let stands_for_it = self.names.type_of(Kind::Resource, alias).ok() == Some(name);
+                if alias != token && !(ours.contains(alias) && stands_for_it) {
+                    missing.push(format!("{token}: the alias {alias}"));
+                }
+            }
+            let nodes = self.provider.schemas(Kind::Resource)[name].block.nodes();
+            let owner = Owner::Token(Kind::Resource, token);
+            for property in self.names.properties(owner, &[], &fields(&nodes)) {
+                let theirs = self.sdk.defaults[token].get(&property.name).map(String::as_str);
+                let ours = property.facts.default.as_ref().and_then(|it| it.as_str());
+                if theirs.is_some() && ours != theirs {
+                    missing.push(format!("{token}: the default of {}", property.name));
+                }
+            }
+        }
+        assert_none("additions that the table lacks", &missing);
+    }
+
+    /// Requires that the table's entries name types and attributes that the provider has.
+    fn check_table(&self) {
+        let table = cairn_naming::built_in(self.name).unwrap();
+        let mut unknown = Vec::new();
+        for name in table.named_types() {
+            if KINDS.iter().all(|kind| !self.provider.schemas(*kind).contains_key(name)) {
+                unknown.push(name.to_owned());
+            }
+            for kind in KINDS {
+                let Some(schema) = self.provider.schemas(kind).get(name) else { continue };
+                let fields = table.exact_fields(Some(kind), name);
+                let ids = self.names.resource_facts(name).id_attributes;
+                let ids = ids.iter().map(String::as_str).filter(|_| kind == Kind::Resource);
+                let paths = fields.iter().map(|(path, _)| *path).chain(ids);
+                let absent = paths.filter(|path| !schema.block.has(path));
+                unknown.extend(absent.map(|path| format!("{name}.{path}")));
+            }
+        }
+        assert_none("entries that name nothing", &unknown);
+    }
+
     fn check(&self) {
+        self.check_table();
+        self.check_additions();
         self.check_properties();
         self.check_tokens();
         self.check_absences();

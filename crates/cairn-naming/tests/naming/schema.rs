@@ -45,6 +45,7 @@ struct NestedAttribute {
 #[derive(Deserialize)]
 struct NestedBlock {
     nesting_mode: String,
+    min_items: Option<u64>,
     max_items: Option<u64>,
     block: Block,
 }
@@ -52,6 +53,9 @@ struct NestedBlock {
 /// A field, and the fields of the objects in it.
 pub(crate) struct Node<'a> {
     pub field: Field<'a>,
+    pub is_required: bool,
+    /// `string`, `number` or `bool`, if it is one of those.
+    pub scalar: Option<&'a str>,
     pub children: Vec<Node<'a>>,
 }
 
@@ -69,13 +73,31 @@ impl Provider {
 }
 
 impl Block {
+    /// Whether there is a field at this dotted path.
+    pub(crate) fn has(&self, path: &str) -> bool {
+        let mut nodes = self.nodes();
+        for name in path.split('.') {
+            match nodes.into_iter().find(|node| node.field.name == name) {
+                Some(node) => nodes = node.children,
+                None => return false,
+            }
+        }
+        true
+    }
+
     pub(crate) fn nodes(&self) -> Vec<Node<'_>> {
         let blocks = self.block_types.iter().map(|(name, nested)| {
             let shape = match shape(&nested.nesting_mode) {
                 Shape::List | Shape::Set if nested.max_items == Some(1) => Shape::AtMostOne,
                 shape => shape,
             };
-            Node { field: block(name, shape), children: nested.block.nodes() }
+            let is_required = nested.min_items.is_some_and(|count| count > 0);
+            Node {
+                field: block(name, shape),
+                is_required,
+                scalar: None,
+                children: nested.block.nodes(),
+            }
         });
         attributes(&self.attributes).into_iter().chain(blocks).collect()
     }
@@ -106,9 +128,16 @@ fn shape(collection: &str) -> Shape {
 fn attributes(attributes: &BTreeMap<String, Attribute>) -> Vec<Node<'_>> {
     let nodes = attributes.iter().map(|(name, it)| {
         let is_input = it.required || it.optional;
-        let Some(nested) = &it.nested_type else { return typed(name, &it.r#type, is_input) };
+        let Some(nested) = &it.nested_type else {
+            return Node { is_required: it.required, ..typed(name, &it.r#type, is_input) };
+        };
         let field = Field { is_input, ..block(name, shape(&nested.nesting_mode)) };
-        Node { field, children: self::attributes(&nested.attributes) }
+        Node {
+            field,
+            is_required: it.required,
+            scalar: None,
+            children: self::attributes(&nested.attributes),
+        }
     });
     nodes.collect()
 }
@@ -126,5 +155,7 @@ fn typed<'a>(name: &'a str, of: &'a Value, is_input: bool) -> Node<'a> {
         has_object_elements: inner.is_object(),
         ..attribute(name, shape(of[0].as_str().unwrap_or_default()))
     };
-    Node { field, children: members.map(|(name, of)| typed(name, of, is_input)).collect() }
+    let children = members.map(|(name, of)| typed(name, of, is_input)).collect();
+    let scalar = of.as_str().filter(|name| *name != "dynamic");
+    Node { field, is_required: false, scalar, children }
 }

@@ -1,0 +1,81 @@
+//! The tables that are part of the binary. Each is parsed when it is first needed.
+
+use std::path::Path;
+use std::sync::OnceLock;
+
+use cairn_document::Document;
+
+use super::Table;
+
+struct Source {
+    /// The name of the Pulumi package, and of the file.
+    package: &'static str,
+    text: &'static str,
+    parsed: OnceLock<Table>,
+}
+
+macro_rules! source {
+    ($package:literal) => {
+        Source {
+            package: $package,
+            text: include_str!(concat!("../../tables/", $package, ".yaml")),
+            parsed: OnceLock::new(),
+        }
+    };
+}
+
+static COMMON: Source = source!("common");
+
+static PROVIDERS: [Source; 7] = [
+    source!("local"),
+    source!("openstack"),
+    source!("postgresql"),
+    source!("random"),
+    source!("tls"),
+    source!("gcp"),
+    source!("aws"),
+];
+
+impl Source {
+    fn table(&self) -> &Table {
+        self.parsed.get_or_init(|| {
+            let document = Document::parse(Path::new(self.package), self.text.to_owned());
+            let table = document.and_then(|document| Table::parse_built_in(document.root()));
+            table.expect("a test parses every built-in table")
+        })
+    }
+}
+
+/// The table that holds for every provider.
+pub(super) fn common() -> &'static Table {
+    COMMON.table()
+}
+
+/// The table of a package that has a published SDK.
+pub fn built_in(package: &str) -> Option<&'static Table> {
+    let table = PROVIDERS.iter().find(|source| source.package == package)?.table();
+    table.source.is_some().then_some(table)
+}
+
+/// The table of the provider whose types start with `prefix`, under whatever package name it runs.
+pub(super) fn with_prefix(prefix: &str) -> Option<&'static Table> {
+    PROVIDERS.iter().map(Source::table).find(|table| table.prefix.as_deref() == Some(prefix))
+}
+
+/// The `namespace/name` of the Terraform provider behind a published SDK.
+pub fn terraform_source(package: &str) -> Option<&'static str> {
+    built_in(package)?.source.as_deref()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_table_parses() {
+        assert!(!common().resources.is_empty());
+        for source in &PROVIDERS {
+            assert!(source.table().prefix.is_some(), "{} has no prefix", source.package);
+        }
+    }
+}

@@ -1,0 +1,149 @@
+//! The tables that apply to one package, each overruling those before it.
+
+use super::{FieldEntry, FieldFact, FieldFacts, ResourceFacts, Table, built_in};
+use crate::properties::{Choice, Rank};
+use crate::{Field, Kind, Shape};
+
+/// The owner of the provider's own settings, in a table's keys.
+pub(super) const PROVIDER: &str = "provider";
+
+/// The common table, then the provider's, then the user's.
+#[derive(Debug)]
+pub(crate) struct Layers {
+    provider: Option<&'static Table>,
+    /// False for a package that is named as by the dynamic bridge. It has none of the additions
+    /// of Pulumi's build, so only facts about the provider itself apply.
+    has_sdk: bool,
+    user: Table,
+}
+
+/// The schema that some fields are part of.
+#[derive(Clone, Copy)]
+pub(crate) struct Subject<'a> {
+    /// The kind and the name of the Terraform type, or nothing for the provider's settings.
+    pub terraform_type: Option<(Kind, &'a str)>,
+    /// The token as `module:Name`.
+    pub member: Option<&'a str>,
+}
+
+/// An entry under `fields`, with what matters about the table that it is in.
+struct Found<'a> {
+    entry: &'a FieldEntry,
+    has_sdk: bool,
+    is_users: bool,
+}
+
+impl Layers {
+    pub(crate) fn published(package: &str, user: Table) -> Self {
+        Self { provider: built_in(package), has_sdk: true, user }
+    }
+
+    pub(crate) fn dynamic(prefix: &str) -> Self {
+        Self { provider: built_in::with_prefix(prefix), has_sdk: false, user: Table::default() }
+    }
+
+    pub(crate) fn provider(&self) -> Option<&'static Table> {
+        self.provider
+    }
+
+    pub(crate) fn user(&self) -> &Table {
+        &self.user
+    }
+
+    /// Each table in order, and whether its facts about the SDK apply.
+    fn tables(&self) -> impl DoubleEndedIterator<Item = (&Table, bool)> {
+        let provider = self.provider.map(|table| (table, self.has_sdk));
+        [(built_in::common(), true)].into_iter().chain(provider).chain([(&self.user, true)])
+    }
+
+    /// The tables whose facts about the SDK apply, the one that ranks highest first.
+    pub(crate) fn sdk_tables(&self) -> impl Iterator<Item = &Table> {
+        self.tables().rev().filter(|(_, has_sdk)| *has_sdk).map(|(table, _)| table)
+    }
+
+    pub(crate) fn resource(&self, terraform_type: &str) -> ResourceFacts {
+        let mut known = ResourceFacts::default();
+        for (table, has_sdk) in self.tables() {
+            for (pattern, facts) in &table.resources {
+                if pattern.matches(terraform_type) {
+                    let applying = facts.iter().filter(|fact| has_sdk || fact.holds_without_sdk());
+                    applying.for_each(|fact| known.learn(fact));
+                }
+            }
+        }
+        known
+    }
+
+    /// What the tables settle about each of an object's fields. `path` leads to that object.
+    pub(crate) fn choices(
+        &self,
+        subject: Subject<'_>,
+        path: &[&str],
+        fields: &[Field<'_>],
+    ) -> Vec<Choice> {
+        let entries = self.entries(subject);
+        let choice = |field: &Field<'_>| {
+            let path = [path, &[field.name]].concat().join(".");
+            let is_list_block = field.is_block && field.shape == Shape::List;
+            let mut choice = Choice::default();
+            for found in entries.iter().filter(|found| found.entry.covers(&path, is_list_block)) {
+                for fact in &found.entry.facts {
+                    if found.has_sdk || fact.holds_without_sdk() {
+                        choice.facts.learn(fact);
+                    }
+                    if found.is_users && matches!(fact, FieldFact::Name(_)) {
+                        choice.rank = Rank::NamedByUser;
+                    }
+                }
+            }
+            withdraw_unfitting(&mut choice.facts, field);
+            choice
+        };
+        fields.iter().map(choice).collect()
+    }
+
+    /// Within a table, entries for many types come first, then those for the type, then those for
+    /// the token.
+    fn entries(&self, subject: Subject<'_>) -> Vec<Found<'_>> {
+        let kind = subject.terraform_type.map(|(kind, _)| kind);
+        let owner = subject.terraform_type.map_or(PROVIDER, |(_, name)| name);
+        let mut found = Vec::new();
+        for (table, has_sdk) in self.tables() {
+            let is_users = std::ptr::eq(table, &self.user);
+            let general = table.general_fields.iter().filter(|entry| entry.owner.matches(owner));
+            let owners = [owner].into_iter().chain(subject.member);
+            let particular = owners.filter_map(|owner| table.fields_by_owner.get(owner)).flatten();
+            for entry in general.chain(particular) {
+                if entry.kind.is_none() || entry.kind == kind {
+                    found.push(Found { entry, has_sdk, is_users });
+                }
+            }
+        }
+        found
+    }
+
+    pub(crate) fn ignored_settings(&self) -> impl Iterator<Item = &str> {
+        self.sdk_tables().flat_map(|table| &table.ignored_settings).map(String::as_str)
+    }
+
+    /// Hints name settings by the published package, so they are among the facts about the SDK.
+    pub(crate) fn hint_for(&self, error: &str) -> Option<&str> {
+        let mut hints = self.sdk_tables().flat_map(|table| &table.hints);
+        hints.find(|(phrase, _)| error.contains(phrase)).map(|(_, hint)| hint.as_str())
+    }
+}
+
+/// An entry with a wildcard also meets fields that its facts make no sense for, such as a `name`
+/// that is an output or a `policy` that is a block.
+fn withdraw_unfitting(facts: &mut FieldFacts, field: &Field<'_>) {
+    if !(field.is_input && field.is_string) {
+        facts.name_rules = Default::default();
+        facts.is_json = false;
+        facts.takes_asset = false;
+    }
+    if field.is_input {
+        facts.is_read_before_update = false;
+    } else {
+        facts.default = None;
+    }
+}

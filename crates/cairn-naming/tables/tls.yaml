@@ -1,0 +1,11 @@
+# What pulumi-tls 5 adds to the Terraform provider. README.md explains the keys.
+terraform: hashicorp/tls
+prefix: tls
+
+types:
+  tls:index:*: tls_*
+
+fields:
+  provider.proxy: {single: true}
+  resource.tls_cert_request.subject: {single: true}
+  resource.tls_self_signed_cert.subject: {single: true}

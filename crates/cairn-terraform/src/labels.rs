@@ -1,0 +1,40 @@
+//! Two repairs to how Google's provider handles labels.
+
+use crate::cty::Cty;
+use crate::shape::Shape;
+
+/// The attributes in which a program gives a resource's labels.
+const GIVEN_LABELS: [&str; 2] = ["labels", "resource_labels"];
+
+/// The attributes in which the provider merges those with its default labels.
+const MERGED_LABELS: [&str; 2] = ["terraform_labels", "effective_labels"];
+
+/// Pulumi's build of the provider adds this label. To the plain binary it is someone else's, and
+/// it stays on the object as long as the state does not list it among the provider's own.
+const PULUMI_ATTRIBUTION: &str = "goog-pulumi-provisioned";
+
+pub(crate) fn disown_pulumi_attribution(shape: &Shape, state: &mut Cty) {
+    state.edit_fields(shape, &Cty::Null, &mut |field, value, _| {
+        if let ("terraform_labels", Cty::Members(labels)) = (field.name.as_str(), value) {
+            labels.remove(PULUMI_ATTRIBUTION);
+        }
+    });
+}
+
+/// The provider plans a label with an empty value as unknown, and would never send it.
+pub(crate) fn keep_empty_labels(settings: &Cty, config: &Cty, planned: &mut Cty) {
+    let Cty::Members(planned) = planned else { return };
+    let mut wanted = std::collections::BTreeMap::new();
+    let given = GIVEN_LABELS.map(|attribute| config.get(attribute));
+    for labels in [settings.get("default_labels")].into_iter().chain(given) {
+        if let Cty::Members(labels) = labels {
+            wanted.extend(labels);
+        }
+    }
+    wanted.retain(|_, value| value.as_text() == Some(""));
+    for attribute in MERGED_LABELS {
+        if let Some(Cty::Members(merged)) = planned.get_mut(attribute) {
+            merged.extend(wanted.iter().map(|(key, value)| ((*key).clone(), (*value).clone())));
+        }
+    }
+}

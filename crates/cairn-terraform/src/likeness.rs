@@ -1,0 +1,128 @@
+//! Recognises an object that a program declares among older ones.
+//!
+//! The members of a set have no position and no key, so their content is their only identity. The
+//! older object may come from earlier inputs or from the provider's state, where it also has values
+//! that the program never wrote.
+
+use cairn_model::{PropertyMap, Segment, Value};
+
+use crate::defaults::filled_in;
+use crate::shape::{Field, Shape};
+
+/// The rest of each `ignoreChanges` path, from the value at hand on.
+pub(crate) type Ignored<'a> = &'a [Segment];
+
+/// What an attribute that the program leaves out may hold in the older object.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Unset {
+    /// An empty value, or one that is known to have been filled in.
+    IsEmpty,
+    /// Anything, since a schema does not tell what the provider's defaults are.
+    IsAnything,
+}
+
+/// The items of a list, also if it is shown as its only item.
+pub(crate) fn items_of(value: &Value) -> &[Value] {
+    match value.exposed() {
+        Value::Array(items) => items,
+        Value::Null => &[],
+        only => std::slice::from_ref(only),
+    }
+}
+
+/// The paths that lead into `segment`, without that first step.
+pub(crate) fn below<'a>(paths: &[Ignored<'a>], segment: &Segment) -> Vec<Ignored<'a>> {
+    let steps = paths.iter().filter_map(|path| path.split_first());
+    let leading = steps.filter(|(first, _)| *first == segment || **first == Segment::Any);
+    leading.map(|(_, rest)| rest).collect()
+}
+
+/// Whether `new` declares the value `old`, apart from what lies at the ignored paths.
+pub(crate) fn matches(
+    shape: &Shape,
+    old: &Value,
+    new: &Value,
+    ignored: &[Ignored<'_>],
+    unset: Unset,
+) -> bool {
+    if ignored.iter().any(|path| path.is_empty()) {
+        return true;
+    }
+    let nothing = PropertyMap::new();
+    let old_members = old.exposed().as_object().unwrap_or(&nothing);
+    match (shape, new.exposed()) {
+        (_, Value::Unknown) => false,
+        (Shape::Object(fields), Value::Object(members)) => {
+            fields.iter().all(|field| field_matches(field, old_members, members, ignored, unset))
+        }
+        (Shape::Map(item), Value::Object(members)) => {
+            old_members.keys().chain(members.keys()).all(|key| {
+                let ignored = below(ignored, &Segment::Key(key.clone()));
+                matches(item, member(old_members, key), member(members, key), &ignored, unset)
+            })
+        }
+        (Shape::List(item) | Shape::Set(item), Value::Array(items)) => {
+            let mut remaining: Vec<&Value> = items_of(old).iter().collect();
+            let is_ordered = matches!(shape, Shape::List(_));
+            for (index, new) in items.iter().enumerate() {
+                let ignored = below(ignored, &Segment::Index(index));
+                let mut candidates = remaining.iter().take(if is_ordered { 1 } else { usize::MAX });
+                match candidates.position(|old| matches(item, old, new, &ignored, unset)) {
+                    Some(at) => remaining.remove(at),
+                    None => return false,
+                };
+            }
+            remaining.is_empty()
+        }
+        (Shape::List(item) | Shape::Set(item), only @ Value::Object(_)) => {
+            matches!(items_of(old), [old] if matches(item, old, only, ignored, unset))
+        }
+        (_, new) => {
+            let is_same_text = text(new).is_some() && text(new) == text(old);
+            is_same_text || old.same_content(new) || (is_empty(old) && is_empty(new))
+        }
+    }
+}
+
+fn field_matches(
+    field: &Field,
+    old: &PropertyMap,
+    new: &PropertyMap,
+    ignored: &[Ignored<'_>],
+    unset: Unset,
+) -> bool {
+    let ignored = below(ignored, &Segment::Key(field.property.clone()));
+    let new_value = member(new, &field.property);
+    let is_left_out = *new_value.exposed() == Value::Null;
+    let may_be_supplied = || {
+        unset == Unset::IsAnything
+            || field.computed
+            || filled_in(old).any(|key| key == field.property)
+    };
+    (is_left_out && may_be_supplied())
+        || matches(&field.shape, member(old, &field.property), new_value, &ignored, unset)
+}
+
+fn member<'a>(object: &'a PropertyMap, key: &str) -> &'a Value {
+    object.get(key).unwrap_or(&Value::Null)
+}
+
+/// A scalar as the provider gets it, where `"22"` is 22 and a resource is its ID.
+fn text(value: &Value) -> Option<String> {
+    match value.exposed() {
+        Value::Resource(resource) => resource.id.clone(),
+        other => other.scalar_text(),
+    }
+}
+
+/// Older providers store these for an attribute that is not set.
+fn is_empty(value: &Value) -> bool {
+    match value.exposed() {
+        Value::Null | Value::Bool(false) => true,
+        Value::Number(number) => *number == 0.0,
+        Value::String(text) => text.is_empty(),
+        Value::Array(items) => items.is_empty(),
+        Value::Object(members) => members.is_empty(),
+        _ => false,
+    }
+}
