@@ -17,7 +17,8 @@ pub use crate::help::override_help;
 pub use crate::properties::could_be_property_of;
 use crate::published::Published;
 pub use crate::table::{
-    FieldFacts, NameRule, Pattern, ResourceFacts, ScalarType, Table, built_in, terraform_source,
+    Conditions, FieldFacts, NameRule, Pattern, ResourceFacts, ScalarType, Table, built_in,
+    terraform_source,
 };
 use crate::table::{Layers, Subject};
 use crate::words::Member;

@@ -289,7 +289,8 @@ modules:
 
 fields:
   provider.region: {replaces: true}
-  provider.skip_region_validation: {default: true}
+  # Services that imitate AWS have regions of their own. Without a region, validation must fail.
+  provider.skip_region_validation: {default: true, defaultWhen: {region: "*"}}
   provider.access_key: {secret: true}
 
   # Generated names.

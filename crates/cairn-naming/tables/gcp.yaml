@@ -173,6 +173,7 @@ fields:
   # Pulumi wraps the beta provider, which has this default. The stable one requires a value.
   resource.google_healthcare_fhir_store.version: {default: STU3}
   "*.*.managed_zone_id": {type: string}
+  resource.google_storage_bucket_object.detect_md5hash: {digestOf: source}
   resource.*.deletion_policy: {followsSetting: true}
 
   # The first two hold every label, secret or not. The provider sends the last three whole, so keys

@@ -1,7 +1,7 @@
 //! The name that an object gets when the program gives none.
 
 use cairn_model::{PropertyMap, Value};
-use cairn_naming::NameRule;
+use cairn_naming::{Conditions, NameRule};
 use sha2::{Digest, Sha256};
 
 use crate::shape::{Field, Shape};
@@ -22,22 +22,33 @@ pub(crate) fn applicable_rule<'a>(
     inputs: &PropertyMap,
 ) -> Applicable<'a> {
     for rule in field.facts.name_rules.iter() {
-        let mut applies = true;
-        for (attribute, wanted) in &rule.conditions {
-            let given = shape.field(attribute).and_then(|sibling| inputs.get(&sibling.property));
-            applies &= match given.map_or(&Value::Null, Value::exposed) {
-                Value::Null => false,
-                // Whatever it turns out to be, it matches a bare wildcard.
-                Value::Unknown if wanted.matches("") => true,
-                Value::Unknown => return Applicable::Unknown,
-                value => wanted.matches(&value.scalar_text().unwrap_or_default().to_lowercase()),
-            };
-        }
-        if applies {
-            return Applicable::Rule(rule);
+        match conditions_hold(&rule.conditions, shape, inputs) {
+            Some(true) => return Applicable::Rule(rule),
+            Some(false) => {}
+            None => return Applicable::Unknown,
         }
     }
     Applicable::None
+}
+
+/// Whether an object's inputs meet a table's conditions. Nothing if that is not known yet.
+pub(crate) fn conditions_hold(
+    conditions: &Conditions,
+    shape: &Shape,
+    inputs: &PropertyMap,
+) -> Option<bool> {
+    let mut all_hold = true;
+    for (attribute, wanted) in conditions {
+        let given = shape.field(attribute).and_then(|sibling| inputs.get(&sibling.property));
+        all_hold &= match given.map_or(&Value::Null, Value::exposed) {
+            Value::Null => false,
+            // Whatever it turns out to be, it matches a bare wildcard.
+            Value::Unknown if wanted.matches("") => true,
+            Value::Unknown => return None,
+            value => wanted.matches(&value.scalar_text().unwrap_or_default().to_lowercase()),
+        };
+    }
+    Some(all_hold)
 }
 
 /// Whether a name that was generated earlier can stay. It cannot if the object now needs another

@@ -2,7 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use cairn_model::{Changes, Diff, DiffKind, PropertyDiff, PropertyPath, Segment};
+use cairn_model::{Changes, Diff, DiffKind, PropertyDiff, PropertyPath, Segment, Value};
+use cairn_protocol::DiffRequest;
 
 use crate::cty::Cty;
 use crate::diagnostics::property_path;
@@ -74,6 +75,26 @@ pub(crate) fn diff(
             .insert(path.to_string(), PropertyDiff { kind, replace, against_inputs: false });
     }
     diff
+}
+
+/// Whether all that differs is the checksum of an archive whose content is unchanged. Pulumi packs
+/// the same files into a zip with other bytes, and a provider only sees those bytes.
+pub(crate) fn is_only_repacked_archive(shape: &Shape, diff: &Diff, change: &DiffRequest) -> bool {
+    let is_stale_digest = |property: &String| {
+        let file = shape.property(property).and_then(|digest| digest.facts.digest_of.as_ref());
+        let Some(file) = file.and_then(|name| shape.field(name)) else { return false };
+        let is_same_archive =
+            match (change.old_inputs.get(&file.property), change.inputs.get(&file.property)) {
+                (Some(old), Some(new)) => {
+                    matches!(new.exposed(), Value::Archive(_)) && old.same_content(new)
+                }
+                _ => false,
+            };
+        // A refresh that finds other content in the cloud records its checksum among the inputs.
+        let has_drifted = change.old_inputs.get(property) == change.old_outputs.get(property);
+        is_same_archive && !has_drifted
+    };
+    !diff.changed.is_empty() && diff.changed.iter().all(is_stale_digest)
 }
 
 fn compare(

@@ -22,6 +22,23 @@ pub(crate) fn filled_in(object: &PropertyMap) -> impl Iterator<Item = &str> {
     keys.iter().filter_map(|key| key.exposed().as_str())
 }
 
+/// Notes that a property no longer has the value that was filled in, because the object has drifted.
+/// The next run then goes back to the default, and does not take the drifted value for it.
+pub(crate) fn forget_filled_in(object: &mut PropertyMap, property: &str) {
+    if let Some(Value::Array(keys)) = object.get_mut(DEFAULTS) {
+        keys.retain(|key| key.as_str() != Some(property));
+    }
+}
+
+/// The default that a table gives a field of `object`, if its conditions hold.
+pub(crate) fn table_default(field: &Field, shape: &Shape, object: &PropertyMap) -> Option<Value> {
+    let default = field.facts.default.as_ref()?;
+    match autonaming::conditions_hold(&field.facts.default_conditions, shape, object) {
+        Some(holds) => holds.then(|| default.clone()),
+        None => Some(Value::Unknown),
+    }
+}
+
 /// A value that was filled in, although the provider can do without it.
 pub(crate) struct OptionalDefault {
     pub path: PropertyPath,
@@ -156,7 +173,7 @@ impl Filler<'_> {
         } else if was_filled_in {
             old_value?.clone()
         } else {
-            self.default(field, old_value)?
+            self.default(field, table_default(field, shape, object)?, old_value)?
         };
         // A provider may accept a nested object without its name and then skip it, so that name is
         // never given up.
@@ -175,7 +192,7 @@ impl Filler<'_> {
         was_filled_in: bool,
     ) -> Option<Value> {
         // Removing a name from the program does not ask for another random one.
-        let may_stay = was_filled_in || (self.is_top_level() && rule.random_length > 0);
+        let may_stay = was_filled_in || rule.random_length > 0;
         if let Some(old_name) = old_name
             && may_stay
             && autonaming::still_fits(field, rule, old_name)
@@ -201,14 +218,13 @@ impl Filler<'_> {
         }
     }
 
-    fn default(&self, field: &Field, old_value: Option<&Value>) -> Option<Value> {
-        let default = field.facts.default.as_ref()?;
+    fn default(&self, field: &Field, default: Value, old_value: Option<&Value>) -> Option<Value> {
         if old_value.is_none() && !self.request.old_outputs.is_empty() {
             // The object was made without this default, and getting it now could replace it. Its
             // own value is recorded as the default, so that Pulumi would keep that too.
             return if self.is_top_level() { self.live_value(field) } else { None };
         }
-        Some(default.clone())
+        Some(default)
     }
 
     fn live_value(&self, field: &Field) -> Option<Value> {
@@ -232,10 +248,21 @@ fn is_omitted(shape: &Shape, item: &Value) -> bool {
 fn earlier_versions<'a>(shape: &Shape, items: &[Value], old_items: &'a [Value]) -> Vec<&'a Value> {
     let has_defaults =
         |value: &Value| value.as_object().is_some_and(|object| filled_in(object).next().is_some());
-    if !old_items.iter().any(|old| old.any(&has_defaults)) {
+    let is_name = |field: &&Field| !field.facts.name_rules.is_empty();
+    let names: Vec<&Field> = shape.fields().iter().filter(is_name).collect();
+    if names.is_empty() && !old_items.iter().any(|old| old.any(&has_defaults)) {
         return vec![&Value::Null; items.len()];
     }
-    let mut remaining: Vec<&Value> = old_items.iter().collect();
+    // A name that the program now gives to one item must not be handed to another.
+    let has_claimed_name = |old: &Value| {
+        names.iter().any(|name| {
+            let name = Segment::Key(name.property.clone());
+            let mut given = items.iter().filter_map(|item| name.of(item.exposed()));
+            name.of(old.exposed()).is_some_and(|old| given.any(|given| given.same_content(old)))
+        })
+    };
+    let mut remaining: Vec<&Value> =
+        old_items.iter().filter(|old| !has_claimed_name(old)).collect();
     let mut unchanged = Vec::new();
     for item in items {
         let is_same = |old: &&Value| likeness::matches(shape, old, item, &[], Unset::IsEmpty);

@@ -1,9 +1,11 @@
-//! Two repairs to how Google's provider handles labels.
+//! Repairs to how providers merge their default labels or tags with a resource's own.
+//!
+//! Pulumi's builds of the Google and AWS providers make the same repairs.
 
 use crate::cty::Cty;
 use crate::shape::Shape;
 
-/// The attributes in which a program gives a resource's labels.
+/// The attributes in which a program gives a Google resource's labels.
 const GIVEN_LABELS: [&str; 2] = ["labels", "resource_labels"];
 
 /// The attributes in which the provider merges those with its default labels.
@@ -21,7 +23,7 @@ pub(crate) fn disown_pulumi_attribution(shape: &Shape, state: &mut Cty) {
     });
 }
 
-/// The provider plans a label with an empty value as unknown, and would never send it.
+/// Google's provider plans a label with an empty value as unknown, and would never send it.
 pub(crate) fn keep_empty_labels(settings: &Cty, config: &Cty, planned: &mut Cty) {
     let Cty::Members(planned) = planned else { return };
     let mut wanted = std::collections::BTreeMap::new();
@@ -36,5 +38,15 @@ pub(crate) fn keep_empty_labels(settings: &Cty, config: &Cty, planned: &mut Cty)
         if let Some(Cty::Members(merged)) = planned.get_mut(attribute) {
             merged.extend(wanted.iter().map(|(key, value)| ((*key).clone(), (*value).clone())));
         }
+    }
+}
+
+/// When the last default tag goes from a resource without tags of its own, the AWS provider plans no
+/// change unless the object has just been read. Asking for no tags at all makes it remove them.
+pub(crate) fn remove_leftover_tags(settings: &Cty, prior: &Cty, config: &mut Cty) {
+    let has_no_tags =
+        settings.get("default_tags").at(0).get("tags").is_empty() && config.get("tags").is_empty();
+    if has_no_tags && config.get("tags_all").is_null() && !prior.get("tags_all").is_empty() {
+        config.set("tags_all", Cty::Members(Default::default()));
     }
 }

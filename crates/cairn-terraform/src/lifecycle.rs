@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use bytes::Bytes;
-use cairn_model::{Diff, PropertyMap, PropertyPath, Urn, Value};
+use cairn_model::{Changes, Diff, PropertyMap, PropertyPath, Urn, Value};
 use cairn_naming::Kind;
 use cairn_protocol::{
     CheckRequest, Checked, CreateRequest, DeleteRequest, DiffRequest, Object, ProviderError,
@@ -270,6 +270,15 @@ impl<'a> Resource<'a> {
             ignored::restore(&self.kind.shape, &paths.collect::<Vec<_>>(), &current, &mut inputs)?;
         }
         let mut config = self.config(&inputs)?;
+        if self.kind.is_legacy()
+            && self.kind.shape.field("tags_all").is_some_and(|all| all.is_input)
+        {
+            labels::remove_leftover_tags(
+                self.package.configured_settings(),
+                &prior.value,
+                &mut config,
+            );
+        }
         let forced = withdraw_advisory_inputs(&self.kind, change, &prior.value, &mut config);
         Ok((prior, config, forced))
     }
@@ -287,6 +296,9 @@ impl<'a> Resource<'a> {
             &config,
             [plan.replacing, forced].concat(),
         );
+        if changes::is_only_repacked_archive(&self.kind.shape, &diff, &change) {
+            diff = Diff { changes: Changes::None, ..Diff::default() };
+        }
         diff.hide_keys(&[&shown]);
         let has_taken_name = self.kind.is_published
             && self.kind.is_legacy()

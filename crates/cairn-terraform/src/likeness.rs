@@ -97,10 +97,22 @@ fn field_matches(
     let may_be_supplied = || {
         unset == Unset::IsAnything
             || field.computed
+            || field.facts.is_filled_in()
             || filled_in(old).any(|key| key == field.property)
     };
+    let old_value = member(old, &field.property);
     (is_left_out && may_be_supplied())
-        || matches(&field.shape, member(old, &field.property), new_value, &ignored, unset)
+        || matches(&field.shape, old_value, new_value, &ignored, unset)
+        || (field.facts.is_json && is_same_document(old_value, new_value))
+}
+
+/// A cloud gives a JSON document back in its own spelling.
+fn is_same_document(old: &Value, new: &Value) -> bool {
+    let document = |value: &Value| match value.exposed() {
+        Value::String(text) => serde_json::from_str::<Value>(text).ok(),
+        other => Some(other.clone()),
+    };
+    document(old).zip(document(new)).is_some_and(|(old, new)| old.same_content(&new))
 }
 
 fn member<'a>(object: &'a PropertyMap, key: &str) -> &'a Value {

@@ -45,6 +45,7 @@ fn refreshed_inputs(
         {
             inputs.remove(&field.property);
             inputs.extend(live.remove_entry(&field.property));
+            crate::defaults::forget_filled_in(&mut inputs, &field.property);
         }
     }
     inputs

@@ -9,7 +9,7 @@ use crate::package::Package;
 use crate::to_terraform::configuration;
 use crate::types::Type;
 use crate::wire::{self, Call};
-use crate::{Result, msgpack, secrets};
+use crate::{Result, defaults, msgpack, secrets};
 
 /// Providers enable features by it, and write-only attributes came with this one.
 const TERRAFORM_VERSION: &str = "1.11.0";
@@ -59,8 +59,8 @@ impl Package {
             }
         }
         for field in settings.shape.fields() {
-            if let Some(default) = &field.facts.default {
-                inputs.entry(field.property.clone()).or_insert_with(|| default.clone());
+            if let Some(default) = defaults::table_default(field, &settings.shape, &inputs) {
+                inputs.entry(field.property.clone()).or_insert(default);
             }
         }
         let config = match configuration(self, settings, &inputs) {

@@ -6,12 +6,15 @@ use cairn_model::Value;
 
 use super::Pattern;
 
+/// Sibling attributes that must each be set to a matching value, in any case.
+pub type Conditions = Vec<(String, Pattern)>;
+
 /// How to make up a value for a name that the program leaves out. The result is the prefix, the
 /// resource's logical name, the separator, some random characters and the suffix.
 #[derive(Clone, Debug, PartialEq)]
 pub struct NameRule {
-    /// Sibling attributes that must be set to a matching value for this rule to apply.
-    pub conditions: Vec<(String, Pattern)>,
+    /// When this rule applies.
+    pub conditions: Conditions,
     /// The limit for the whole name, in bytes. The logical name is shortened to keep it.
     pub max_length: usize,
     pub prefix: String,
@@ -63,6 +66,7 @@ pub(crate) enum FieldFact {
     Single(bool),
     Generate(Arc<[NameRule]>),
     Default(Value),
+    DefaultWhen(Conditions),
     Type(ScalarType),
     Secret(bool),
     Json(bool),
@@ -73,6 +77,7 @@ pub(crate) enum FieldFact {
     ReadBeforeUpdate(bool),
     FollowsSetting(bool),
     SplitFrom(Vec<String>),
+    DigestOf(String),
 }
 
 impl FieldFact {
@@ -84,6 +89,7 @@ impl FieldFact {
                 | Self::ReadBeforeUpdate(_)
                 | Self::FollowsSetting(_)
                 | Self::SplitFrom(_)
+                | Self::DigestOf(_)
         )
     }
 }
@@ -99,6 +105,8 @@ pub struct FieldFacts {
     pub name_rules: Arc<[NameRule]>,
     /// The value that a new object gets if the program gives none.
     pub default: Option<Value>,
+    /// When the default applies.
+    pub default_conditions: Conditions,
     pub scalar_type: Option<ScalarType>,
     /// The value is secret although the schema does not call it sensitive.
     pub is_secret: bool,
@@ -121,6 +129,8 @@ pub struct FieldFacts {
     /// The siblings that held this value before the provider gave it an attribute of its own. State
     /// that lacks it takes the value of the first that it has.
     pub split_from: Vec<String>,
+    /// The sibling that holds the path of a file, if the provider keeps that file's checksum here.
+    pub digest_of: Option<String>,
 }
 
 impl FieldFacts {
@@ -131,6 +141,7 @@ impl FieldFacts {
             FieldFact::Single(single) => self.single = Some(single),
             FieldFact::Generate(rules) => self.name_rules = rules,
             FieldFact::Default(value) => self.default = Some(value),
+            FieldFact::DefaultWhen(conditions) => self.default_conditions = conditions,
             FieldFact::Type(scalar_type) => self.scalar_type = Some(scalar_type),
             FieldFact::Secret(holds) => self.is_secret = holds,
             FieldFact::Json(holds) => self.is_json = holds,
@@ -141,6 +152,7 @@ impl FieldFacts {
             FieldFact::ReadBeforeUpdate(holds) => self.is_read_before_update = holds,
             FieldFact::FollowsSetting(holds) => self.follows_setting = holds,
             FieldFact::SplitFrom(siblings) => self.split_from = siblings,
+            FieldFact::DigestOf(sibling) => self.digest_of = Some(sibling),
         }
     }
 

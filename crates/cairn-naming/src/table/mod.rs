@@ -13,8 +13,8 @@ mod pattern;
 use std::collections::HashMap;
 
 pub use built_in::{built_in, terraform_source};
+pub use facts::{Conditions, FieldFacts, NameRule, ResourceFacts, ScalarType};
 pub(crate) use facts::{FieldFact, ResourceFact};
-pub use facts::{FieldFacts, NameRule, ResourceFacts, ScalarType};
 pub(crate) use layers::{Layers, Subject};
 pub use pattern::Pattern;
 

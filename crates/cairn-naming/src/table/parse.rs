@@ -7,8 +7,8 @@ use cairn_document::{Content, Node, Result};
 use cairn_model::Value;
 
 use super::{
-    AliasEntry, FieldEntry, FieldFact, NameRule, Pattern, ResourceFact, ScalarType, Table,
-    TypeEntry,
+    AliasEntry, Conditions, FieldEntry, FieldFact, NameRule, Pattern, ResourceFact, ScalarType,
+    Table, TypeEntry,
 };
 use crate::Kind;
 use crate::words::Member;
@@ -166,6 +166,7 @@ fn field_facts(node: &Node) -> Result<Vec<FieldFact>> {
         "single",
         "generate",
         "default",
+        "defaultWhen",
         "type",
         "secret",
         "json",
@@ -176,6 +177,7 @@ fn field_facts(node: &Node) -> Result<Vec<FieldFact>> {
         "readBeforeUpdate",
         "followsSetting",
         "splitFrom",
+        "digestOf",
     ];
     let fact = |(key, value): (&str, &Node)| {
         let what = &format!("`{key}`");
@@ -184,6 +186,8 @@ fn field_facts(node: &Node) -> Result<Vec<FieldFact>> {
             "single" => FieldFact::Single(value.flag(what)?),
             "generate" => FieldFact::Generate(name_rules(value)?),
             "default" => FieldFact::Default(default_value(value)?),
+            "defaultWhen" => FieldFact::DefaultWhen(conditions(value, what)?),
+            "digestOf" => FieldFact::DigestOf(value.text(what)?.to_owned()),
             "type" => FieldFact::Type(scalar_type(value)?),
             "secret" => FieldFact::Secret(value.flag(what)?),
             "json" => FieldFact::Json(value.flag(what)?),
@@ -197,6 +201,14 @@ fn field_facts(node: &Node) -> Result<Vec<FieldFact>> {
         })
     };
     facts(node, "a field's entry", &valid)?.into_iter().map(fact).collect()
+}
+
+fn conditions(node: &Node, what: &str) -> Result<Conditions> {
+    let condition = |(attribute, wanted): &(Node, Node)| {
+        let wanted = Pattern::new(&wanted.text("a condition")?.to_lowercase());
+        Ok((attribute.key().to_owned(), wanted))
+    };
+    node.entries(what)?.iter().map(condition).collect()
 }
 
 fn default_value(node: &Node) -> Result<Value> {
@@ -240,12 +252,7 @@ fn name_rule(node: &Node) -> Result<NameRule> {
     for (key, value) in facts(node, "a rule for names", &valid)? {
         let what = &format!("`{key}`");
         match key {
-            "when" => {
-                for (attribute, wanted) in value.entries(what)? {
-                    let wanted = Pattern::new(&wanted.text("a condition")?.to_lowercase());
-                    rule.conditions.push((attribute.key().to_owned(), wanted));
-                }
-            }
+            "when" => rule.conditions = conditions(value, what)?,
             "maxLength" => rule.max_length = whole_number(value, what)?,
             "prefix" => rule.prefix = value.text(what)?.to_owned(),
             "separator" => rule.separator = value.text(what)?.to_owned(),

@@ -1,5 +1,6 @@
 //! Real Terraform providers, against real servers or mocks of a cloud's HTTP API.
 
+mod additions;
 mod aws;
 mod aws_importing;
 mod deployment;
@@ -14,6 +15,7 @@ mod postgresql;
 mod program;
 mod random;
 mod secrets;
+mod stored;
 mod tofu;
 
 pub(crate) use self::mock::Mock;

@@ -3,6 +3,7 @@
 use serde_json::{Value, json};
 
 use super::mock::Mock;
+use super::stored::{edit_entry, steps};
 use super::with_mirror;
 use crate::sandbox::Sandbox;
 
@@ -34,26 +35,6 @@ fn environment(rest: &str) -> String {
       {rest}
 "
     )
-}
-
-/// The preview's steps for the resource `name`.
-fn steps(sandbox: &Sandbox, name: &str) -> Vec<Value> {
-    let steps =
-        sandbox.cairn("preview --json --show-replacement-steps").ok().json()["steps"].take();
-    let is_named = |step: &&Value| step["urn"].as_str().unwrap().ends_with(&format!("::{name}"));
-    steps.as_array().unwrap().iter().filter(is_named).cloned().collect()
-}
-
-fn edit_entry(sandbox: &Sandbox, name: &str, change: impl FnOnce(&mut Value)) {
-    let mut export = sandbox.cairn("stack export --show-secrets").ok().json();
-    let mut entries = export["deployment"]["resources"].as_array_mut().unwrap().iter_mut();
-    change(
-        entries
-            .find(|entry| entry["urn"].as_str().unwrap().ends_with(&format!("::{name}")))
-            .unwrap(),
-    );
-    sandbox.write("../state.json", export.to_string());
-    sandbox.cairn("stack import --file ../state.json").ok();
 }
 
 /// Makes the entry `a` one of another type, as Pulumi's provider would have stored it.
