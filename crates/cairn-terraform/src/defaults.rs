@@ -170,6 +170,9 @@ impl Filler<'_> {
                 Applicable::Unknown => old_value.cloned().unwrap_or(Value::Unknown),
                 Applicable::None => return None,
             }
+        } else if was_filled_in && field.deprecated && !field.required {
+            // As in Pulumi, it is dropped. It would draw a warning that the program cannot mend.
+            return None;
         } else if was_filled_in {
             old_value?.clone()
         } else {
