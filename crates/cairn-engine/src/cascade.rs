@@ -2,21 +2,25 @@
 
 use std::collections::{BTreeSet, HashSet};
 
-use cairn_model::{Diagnostic, ResourceState, Urn, Value};
+use cairn_model::{Diagnostic, Diff, ResourceState, Urn, Value};
 
-use crate::Reason;
 use crate::failure::Attempt;
 use crate::ledger::{Held, Ledger, Status};
 use crate::plan::{self, Action, Comparison};
 use crate::register::Manager;
 use crate::run::Run;
 use crate::teardown::{Doomed, Remains};
+use crate::{Reason, failed_create};
 
 impl Run {
     /// Deletes the object of `root`, which the caller has claimed, and returns its hollow entry.
     pub(crate) async fn delete_ahead(&self, root: &Held) -> Attempt<Held> {
-        let dependents =
-            self.claim_when_free(|ledger| Ok(claim_dependents(ledger, root.entry))).await?;
+        // The dependents of a failed create are still on the object that it was to replace.
+        let dependents = if failed_create::is_marked(&root.state) {
+            Vec::new()
+        } else {
+            self.claim_when_free(|ledger| Ok(claim_dependents(ledger, root.entry))).await?
+        };
         let deleted = self.delete_with_dependents(root, &dependents).await;
         self.release_claims(|ledger| {
             for dependent in &dependents {
@@ -31,9 +35,7 @@ impl Run {
         self.require_delete_hooks(&root.state)?;
         let mut urns = HashSet::from([&root.state.urn]);
         for Dependent { held, status } in dependents {
-            if !self.falls_with(&held.state, &urns).await? {
-                continue;
-            }
+            let Some(cause) = self.falls_with(&held.state, &urns).await? else { continue };
             if !self.settings.scope.includes(self.ledger().entries[held.entry].marks) {
                 let urn = &held.state.urn;
                 return Err(self.left_out(
@@ -42,7 +44,7 @@ impl Run {
                 ));
             }
             self.require_delete_hooks(&held.state)?;
-            self.refuse_replacing_in_takeover(&held.state)?;
+            self.takeovers.refuse_replacing(self, &held.state, &cause)?;
             let obstacle = match status {
                 _ if held.state.protect && !held.state.delete => {
                     Some(("is protected", "remove `protect` from it first"))
@@ -61,10 +63,15 @@ impl Run {
         self.tear_down(doomed, Remains::HollowEntries).await
     }
 
-    /// Whether a resource would be replaced if everything that it takes from `doomed` changed.
-    async fn falls_with(&self, old: &ResourceState, doomed: &HashSet<&Urn>) -> Attempt<bool> {
+    /// The diff that would replace a resource if everything that it takes from `doomed` changed.
+    /// Returns nothing if the resource would survive that.
+    async fn falls_with(
+        &self,
+        old: &ResourceState,
+        doomed: &HashSet<&Urn>,
+    ) -> Attempt<Option<Diff>> {
         if !old.custom || old.external {
-            return Ok(false);
+            return Ok(None);
         }
         let provider = old.provider.as_ref().map(|provider| &provider.urn);
         if provider
@@ -73,7 +80,7 @@ impl Run {
             .chain(&old.replace_with)
             .any(|urn| doomed.contains(urn))
         {
-            return Ok(true);
+            return Ok(Some(Diff::default()));
         }
         let affected: Vec<_> = (old.property_dependencies.iter())
             .filter(|(_, urns)| urns.iter().any(|urn| doomed.contains(urn)))
@@ -81,10 +88,10 @@ impl Run {
             .map(|(key, _)| (key.clone(), Value::Unknown))
             .collect();
         if affected.is_empty() {
-            return Ok(false);
+            return Ok(None);
         }
         if old.pending_replacement {
-            return Ok(true);
+            return Ok(Some(Diff::default()));
         }
         let mut new = old.clone();
         new.inputs.extend(affected);
@@ -99,7 +106,8 @@ impl Run {
         };
         let diff = self.diff(&manager, old, &new).await?;
         let facts = Comparison { old, new: &new, diff, forced: None, delete_before_replace: None };
-        Ok(matches!(plan::decide(facts).action, Action::Replace { .. }))
+        let plan = plan::decide(facts);
+        Ok(matches!(plan.action, Action::Replace { .. }).then_some(plan.diff))
     }
 }
 

@@ -11,6 +11,7 @@ use cairn_protocol::{
 };
 
 use crate::callbacks::{Transforms, flatten_outputs};
+use crate::failed_create;
 use crate::failure::{Attempt, Halt};
 use crate::ledger::{Claim, Declaration, Held, Ledger, Progress};
 use crate::plugin_notes::{note_plugin, note_server};
@@ -90,7 +91,12 @@ impl Run {
                     other => return other.map(Some),
                 }
             }
-            let Some(old) = old.filter(|old| !old.state.pending_replacement) else {
+            // Nothing may be built on an object that is deleted, or whose create failed.
+            let is_usable = |old: &Held| {
+                let is_broken = self.mode == Mode::Deploy && failed_create::is_marked(&old.state);
+                !old.state.pending_replacement && !is_broken
+            };
+            let Some(old) = old.filter(is_usable) else {
                 return Ok(None);
             };
             self.leave_alone(&old, &goal).await.map(|()| Some((old, Outcome::Done)))
@@ -227,7 +233,7 @@ impl Run {
         }
         if urn.is_provider() {
             note_plugin(&mut wanted.inputs, options);
-            let server = self.server_to_note(&wanted)?;
+            let server = self.takeovers.server_to_note(self, &wanted)?;
             note_server(&mut wanted.inputs, server);
         } else if !options.env_var_mappings.is_empty() {
             return Err(Diagnostic::error("`envVarMappings` is only for providers")

@@ -9,6 +9,7 @@ use cairn_protocol::{Monitor, ProgramError};
 use crate::callbacks::Callbacks;
 use crate::failure::SETTLE_CREATE;
 use crate::monitor::RunMonitor;
+use crate::restore::restore_after_deletes;
 use crate::run::{Mode, Run};
 use crate::{
     Ending, Event, Host, Import, Interrupt, Journal, PendingCreates, Reporter, Settings, Summary,
@@ -69,10 +70,15 @@ impl Deployment {
         if run.may_sweep() {
             run.spawn(run.clone().sweep()).await;
         }
+        run.spawn(restore_after_deletes(run.clone())).await;
         if is_waiting {
             run.see_out(program).await;
         }
-        run.complete_takeovers().await;
+        let taken_over = run.takeovers.progress(&run.ledger());
+        if !taken_over.is_empty() {
+            // A journal that fails says so itself.
+            run.commit(taken_over).await.ok();
+        }
         run.finish().await
     }
 

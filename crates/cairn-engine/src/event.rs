@@ -80,6 +80,8 @@ pub enum Reason {
     PropertiesChanged,
     /// The last create or update left the object not ready.
     NotReady,
+    /// Its create failed, and left an object that its provider cannot finish.
+    CreateFailed,
     /// The provider cannot make the change in place.
     ProviderDemands,
     ReplaceOnChanges,

@@ -5,7 +5,9 @@ use std::sync::Arc;
 use cairn_model::journal::{Change, Record};
 use cairn_model::{Diagnostic, OperationKind, PendingOperation, ResourceState, tagged};
 use cairn_model::{Moment, Value};
-use cairn_protocol::{CreateRequest, HookEvent, Object, ProviderError, ReadRequest, UpdateRequest};
+use cairn_protocol::{
+    CreateRequest, HookEvent, Object, Provider, ProviderError, ReadRequest, UpdateRequest,
+};
 
 use crate::failure::{Attempt, Halt, SETTLE_CREATE};
 use crate::ledger::{Held, Status};
@@ -14,7 +16,7 @@ use crate::plan::{Action, Plan};
 use crate::providers::configuration;
 use crate::register::{Manager, diff_request};
 use crate::run::Run;
-use crate::{Op, Reporter, Step, kubernetes, secrecy};
+use crate::{Op, Reporter, Step, failed_create, kubernetes, secrecy};
 
 /// A provider call whose intent is durable. Its result must be committed with [`Intent::end`].
 pub(crate) struct Intent(usize);
@@ -23,6 +25,14 @@ impl Intent {
     pub(crate) fn end(self) -> Change {
         Change::End { operation: self.0 }
     }
+}
+
+/// A create or an update that has been answered.
+struct Call<'a> {
+    provider: &'a dyn Provider,
+    kind: OperationKind,
+    /// By the run's clock.
+    began: u64,
 }
 
 /// What becomes of the entry that a new one follows.
@@ -48,6 +58,53 @@ pub(crate) fn continue_from(old: &ResourceState, new: &mut ResourceState) {
     new.modified = old.modified.clone();
     new.refresh_before_update = old.refresh_before_update;
     new.unknown_fields = old.unknown_fields.clone();
+}
+
+/// The object may exist, but nothing could find it again.
+pub(crate) fn no_id_from_create() -> ProviderError {
+    ProviderError::Lost("the provider returned no ID from Create".into())
+}
+
+/// Puts the answer to a create or an update into `new`. An object that exists but is not ready must
+/// be recorded all the same, so its failure is returned for the caller to report afterwards.
+pub(crate) fn take_answer(
+    run: &Run,
+    provider: &dyn Provider,
+    kind: OperationKind,
+    answer: Result<Object, ProviderError>,
+    new: &mut ResourceState,
+) -> Result<Option<Diagnostic>, ProviderError> {
+    let (object, failure) = match answer {
+        Ok(object) => (object, None),
+        Err(error) => {
+            let ProviderError::Partial { object, reasons } = &error else { return Err(error) };
+            if object.id.is_empty() && new.id.is_empty() {
+                return Err(error);
+            }
+            run.stop_for_failure();
+            run.reporter.conceal(object.outputs.values());
+            new.init_errors = reasons.iter().map(|text| run.reporter.redact(text)).collect();
+            if new.init_errors.is_empty() {
+                new.init_errors.push("the object is not ready".into());
+            }
+            let mut failure = run.provider_failure(&new.urn, &error);
+            if kind == OperationKind::Creating && provider.replaces_failed_creates() {
+                failed_create::mark(new);
+                failure = failure.help(
+                    "the object exists and is in state; the next `cairn up` replaces it, unless it is protected",
+                );
+            }
+            ((**object).clone(), Some(failure))
+        }
+    };
+    // In a preview, an empty ID says that the update may change it.
+    let has_new_id = provider.updates_can_change_ids() && (run.preview() || !object.id.is_empty());
+    if new.id.is_empty() || has_new_id {
+        new.id = object.id;
+    }
+    new.outputs = object.outputs;
+    new.refresh_before_update = object.refresh_before_update;
+    Ok(failure)
 }
 
 impl Run {
@@ -218,46 +275,20 @@ impl Run {
             timeout: new.custom_timeouts.create,
             preview: self.preview(),
         };
-        let create = |last: Option<ProviderError>| async {
-            // A second create would lose the object that the first one left half made.
-            let Some(ProviderError::Partial { object, reasons }) = last.filter(|last| matches!(last, ProviderError::Partial { object, .. } if !object.id.is_empty())) else {
-                return provider.create(request.clone()).await;
-            };
-            let made = ResourceState {
-                id: object.id.clone(),
-                outputs: object.outputs.clone(),
-                ..new.clone()
-            };
-            match provider
-                .update(UpdateRequest {
-                    change: diff_request(&made, &new),
-                    timeout: request.timeout,
-                    preview: false,
-                })
-                .await
-            {
-                Ok(updated) => Ok(Object { id: made.id, ..updated }),
-                Err(error) => Err(ProviderError::Partial {
-                    object,
-                    reasons: [error.to_string()].into_iter().chain(reasons).take(2).collect(),
-                }),
-            }
-        };
+        let create = |last| failed_create::retry(provider.as_ref(), &new, request.clone(), last);
         let event = HookEvent { old: None, new: Some(&new), is_done: false };
-        let (answer, _turn) = loop {
-            let began = self.turns.tick();
+        let first_began = self.clock.tick();
+        let (answer, _id_lock) = loop {
+            let began = self.clock.tick();
             let answer = self.with_retries(OperationKind::Creating, event, &create).await;
             let Ok(object) = &answer else { break (answer, None) };
             if object.id.is_empty() && !self.preview() {
-                break (
-                    Err(ProviderError::Lost("the provider returned no ID from Create".into())),
-                    None,
-                );
+                break (Err(no_id_from_create()), None);
             }
             // A delete-before-replace of another entry may have taken the object meanwhile.
-            let mut turn = self.take_turn(&new.type_token, &object.id).await;
-            if turn.take().is_none_or(|deletion| deletion.tick < began) {
-                break (answer, Some(turn));
+            let mut id_lock = self.id_locks.lock(&new.type_token, &object.id).await;
+            if id_lock.take().is_none_or(|deletion| deletion.tick < began) {
+                break (answer, Some(id_lock));
             }
             let read = ReadRequest {
                 urn: new.urn.clone(),
@@ -267,14 +298,14 @@ impl Run {
                 timeout: 0.0,
             };
             match provider.read(read).await {
-                Ok(Some(_)) => break (answer, Some(turn)),
+                Ok(Some(_)) => break (answer, Some(id_lock)),
                 Ok(None) => {}
                 Err(error) => break (Err(ProviderError::Lost(error.to_string())), None),
             }
         };
-        permit
-            .pass_on(self.conclude(intent, OperationKind::Creating, answer, predecessor, new))
-            .await
+        let call =
+            Call { provider: provider.as_ref(), kind: OperationKind::Creating, began: first_began };
+        permit.pass_on(self.conclude(intent, call, answer, predecessor, new)).await
     }
 
     async fn update(
@@ -300,13 +331,13 @@ impl Run {
             preview: self.preview(),
         };
         let event = HookEvent { old: Some(&old.state), new: Some(&new), is_done: false };
+        let began = self.clock.tick();
         let answer = self
             .with_retries(OperationKind::Updating, event, |_| provider.update(request.clone()))
             .await;
         let predecessor = Predecessor::Continued(old);
-        permit
-            .pass_on(self.conclude(intent, OperationKind::Updating, answer, predecessor, new))
-            .await
+        let call = Call { provider: provider.as_ref(), kind: OperationKind::Updating, began };
+        permit.pass_on(self.conclude(intent, call, answer, predecessor, new)).await
     }
 
     /// Makes the intent to call a provider durable.
@@ -328,34 +359,15 @@ impl Run {
     async fn conclude(
         &self,
         intent: Intent,
-        kind: OperationKind,
+        Call { provider, kind, began }: Call<'_>,
         answer: Result<Object, ProviderError>,
         predecessor: Predecessor<'_>,
         mut new: ResourceState,
     ) -> Attempt<Held> {
-        let (object, failure) = match answer {
-            Ok(object) => (object, None),
-            Err(error) => match &error {
-                ProviderError::Partial { object, reasons }
-                    if !object.id.is_empty() || !new.id.is_empty() =>
-                {
-                    self.stop_for_failure();
-                    self.reporter.conceal(object.outputs.values());
-                    new.init_errors =
-                        reasons.iter().map(|text| self.reporter.redact(text)).collect();
-                    if new.init_errors.is_empty() {
-                        new.init_errors.push("the object is not ready".into());
-                    }
-                    ((**object).clone(), Some(self.provider_failure(&new.urn, &error)))
-                }
-                _ => return Err(self.abandon(intent, kind, &new, &error).await),
-            },
+        let failure = match take_answer(self, provider, kind, answer, &mut new) {
+            Ok(failure) => failure,
+            Err(error) => return Err(self.abandon(intent, kind, &new, &error).await),
         };
-        if new.id.is_empty() {
-            new.id = object.id;
-        }
-        new.outputs = object.outputs;
-        new.refresh_before_update = object.refresh_before_update;
         let mut record = vec![intent.end()];
         if let Predecessor::Continued(old) = predecessor {
             record.extend(self.ledger().settle_pending(&old.state));
@@ -367,7 +379,13 @@ impl Run {
             }
         }
         let current = self.record(record, predecessor, new).await?;
-        failure.map_or(Ok(current), |failure| Err(failure.into()))
+        if let Some(failure) = failure {
+            return Err(failure.into());
+        }
+        if !self.preview() {
+            self.watchlist.note_write(&current.state, began);
+        }
+        Ok(current)
     }
 
     /// Ends an intent that had no effect. One whose effect is unknown stays pending.

@@ -1,5 +1,7 @@
 //! Deciding what happens to one resource. Everything here is pure.
 
+use std::collections::BTreeSet;
+
 use cairn_model::{Changes, Diff, PropertyMap, PropertyPath, ResourceState, Segment, Value};
 
 use crate::Reason;
@@ -83,6 +85,21 @@ pub(crate) fn complete(mut diff: Diff, old: &PropertyMap, new: &PropertyMap) -> 
     }
 }
 
+/// The top-level properties that a completed diff is about. Some providers name none.
+pub(crate) fn changed_properties(
+    diff: &Diff,
+    old: &PropertyMap,
+    new: &PropertyMap,
+) -> BTreeSet<String> {
+    let paths = diff.detailed.keys().chain(&diff.changed).chain(&diff.replaces);
+    let mut keys: BTreeSet<String> =
+        paths.filter_map(|path| PropertyPath::lenient(path).root().map(str::to_owned)).collect();
+    if keys.is_empty() && diff.changes == Changes::Some {
+        keys.extend(Value::changed_keys(old, new).cloned());
+    }
+    keys
+}
+
 fn apply_replace_on_changes(diff: &mut Diff, old: &ResourceState, new: &ResourceState) {
     if diff.changes != Changes::Some || !new.custom || new.replace_on_changes.is_empty() {
         return;
@@ -99,7 +116,7 @@ fn apply_replace_on_changes(diff: &mut Diff, old: &ResourceState, new: &Resource
     }
     let (old_inputs, inputs) =
         (Value::Object(old.inputs.clone()), Value::Object(new.inputs.clone()));
-    let mut roots = std::collections::BTreeSet::new();
+    let mut roots = BTreeSet::new();
     for pattern in new.replace_on_changes.iter().map(|pattern| PropertyPath::lenient(pattern)) {
         for path in &changed {
             // A provider may report only the container of the property that the pattern names.

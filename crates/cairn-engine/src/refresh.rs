@@ -13,7 +13,7 @@ use crate::failure::Attempt;
 use crate::ledger::Held;
 use crate::register::diff_request;
 use crate::run::Run;
-use crate::{Op, Reason, Step, plan, secrecy};
+use crate::{Op, Reason, Step, failed_create, plan, secrecy};
 
 /// What a refresh does with creates whose outcome is not known.
 #[derive(Clone, Debug, Default)]
@@ -22,6 +22,40 @@ pub struct PendingCreates {
     pub made: Vec<(Urn, String)>,
     /// The user has made sure that the others made none.
     pub clear_others: bool,
+}
+
+/// The entry as it would be after a refresh, or nothing if its object is gone. Nothing is recorded,
+/// and the reasons in `init_errors` are not masked yet.
+pub(crate) async fn read_live(
+    provider: &dyn Provider,
+    old: &ResourceState,
+) -> Result<Option<ResourceState>, ProviderError> {
+    let request = ReadRequest {
+        urn: old.urn.clone(),
+        id: old.id.clone(),
+        inputs: old.inputs.clone(),
+        outputs: old.outputs.clone(),
+        timeout: old.custom_timeouts.read,
+    };
+    let (Object { id, outputs, inputs, refresh_before_update }, init_errors) =
+        match provider.read(request).await {
+            Ok(None) => return Ok(None),
+            Ok(Some(object)) => (object, Vec::new()),
+            Err(ProviderError::Partial { object, reasons }) => (*object, reasons),
+            Err(error) => return Err(error),
+        };
+    let mut new = ResourceState {
+        id: if id.is_empty() { old.id.clone() } else { id },
+        inputs: inputs.unwrap_or_else(|| old.inputs.clone()),
+        outputs,
+        refresh_before_update,
+        init_errors,
+        ..old.clone()
+    };
+    secrecy::carry(&old.inputs, &mut new.inputs);
+    secrecy::carry(&old.outputs, &mut new.outputs);
+    secrecy::mark_outputs(&mut new);
+    Ok(Some(new))
 }
 
 impl Run {
@@ -119,35 +153,16 @@ impl Run {
         provider: &dyn Provider,
         old: &ResourceState,
     ) -> Result<Option<(ResourceState, Diff)>, ProviderError> {
-        let request = ReadRequest {
-            urn: old.urn.clone(),
-            id: old.id.clone(),
-            inputs: old.inputs.clone(),
-            outputs: old.outputs.clone(),
-            timeout: old.custom_timeouts.read,
-        };
-        let (Object { id, outputs, inputs, refresh_before_update }, reasons) =
-            match provider.read(request).await {
-                Ok(None) => return Ok(None),
-                Ok(Some(object)) => (object, Vec::new()),
-                Err(ProviderError::Partial { object, reasons }) => (*object, reasons),
-                Err(error) => return Err(error),
-            };
-        let mut new = ResourceState {
-            id: if id.is_empty() { old.id.clone() } else { id },
-            inputs: inputs.unwrap_or_else(|| old.inputs.clone()),
-            outputs,
-            refresh_before_update,
-            ..old.clone()
-        };
-        secrecy::carry(&old.inputs, &mut new.inputs);
-        secrecy::carry(&old.outputs, &mut new.outputs);
-        secrecy::mark_outputs(&mut new);
+        let Some(mut new) = read_live(provider, old).await? else { return Ok(None) };
         self.reporter.conceal_resource(&new);
-        new.init_errors = reasons.iter().map(|reason| self.reporter.redact(reason)).collect();
-        if !reasons.is_empty() {
+        new.init_errors.iter_mut().for_each(|reason| *reason = self.reporter.redact(reason));
+        if !new.init_errors.is_empty() {
             let message = format!("it is not healthy: {}", new.init_errors.join("; "));
             self.tell(Diagnostic::warning(message).about(&old.urn));
+        }
+        // That a broken object can be read does not make it whole.
+        if failed_create::is_marked(old) {
+            new.init_errors = old.init_errors.clone();
         }
         let mut diff = if old.external {
             Diff::of_inputs(&old.outputs, &new.outputs)

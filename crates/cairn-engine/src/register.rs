@@ -21,7 +21,7 @@ use crate::plugin_notes::INTERNAL;
 use crate::providers::configuration;
 use crate::run::Run;
 use crate::saved_plan::{Intended, Verb};
-use crate::{Reason, Remarks, import, secrecy};
+use crate::{Reason, Remarks, failed_create, import, secrecy};
 
 /// Who is asked about a resource.
 pub(crate) enum Manager {
@@ -136,6 +136,7 @@ impl Run {
         let follows = |leader| self.ledger().was_replaced_since(leader, old);
         Ok(match () {
             () if !new.custom => None,
+            () if failed_create::is_marked(&old.state) => Some(Reason::CreateFailed),
             () if self.provider_replaced(&old.state, new).await? => Some(Reason::ProviderReplaced),
             () if old.state.taint
                 || requested.matches(&new.urn)
@@ -171,14 +172,19 @@ impl Run {
             self.tell(Diagnostic::warning(message).about(&new.urn));
         }
         new.inputs = self.check(manager, &new.urn, Some(old), new.inputs.clone()).await?;
-        // The new provider knows nothing of the old object.
-        let manager =
-            if forced == Some(Reason::ProviderReplaced) { &Manager::Nobody } else { manager };
+        // A new provider knows nothing of the old object, and a broken one may not be readable.
+        let is_comparable =
+            !matches!(forced, Some(Reason::ProviderReplaced | Reason::CreateFailed));
+        let manager = if is_comparable { manager } else { &Manager::Nobody };
         let diff = self.diff(manager, old, new).await?;
         let has_fixed_name = matches!(manager, Manager::Provider(_))
             && self.name_for(&new.urn)?.is_some_and(|name| name.is_fixed);
-        let delete_before_replace =
-            options.delete_before_replace.or(has_fixed_name.then_some(true));
+        let delete_before_replace = if forced == Some(Reason::CreateFailed) {
+            // The broken object serves nobody, and may hold the name that the new one needs.
+            Some(true)
+        } else {
+            options.delete_before_replace.or(has_fixed_name.then_some(true))
+        };
         let mut plan = plan::decide(Comparison { old, new, diff, forced, delete_before_replace });
         plan.diff.hide_keys(&[&old.inputs, &old.outputs, &new.inputs]);
         Ok(plan)
@@ -199,13 +205,20 @@ impl Run {
         new: &ResourceState,
     ) -> Attempt {
         if old.is_some_and(|old| plan::violates_protection(plan, old, new)) {
+            if plan.reason == Reason::CreateFailed {
+                return Err(failed_create::protected(new).into());
+            }
             return Err(Diagnostic::error("it is protected, and this change would replace it")
                 .help(
                     "undo the change, or remove `protect` from the resource to let it be replaced",
                 )
                 .into());
         }
-        old.into_iter().try_for_each(|old| self.refuse_replacing_in_takeover(old))?;
+        // A replacement that the user has asked for does not come from a misread state.
+        let is_asked_for = matches!(plan.reason, Reason::Requested | Reason::CreateFailed);
+        if let Some(old) = old.filter(|_| !is_asked_for) {
+            self.takeovers.refuse_replacing(self, old, &plan.diff)?;
+        }
         let heritage = self.heritage(&new.urn).unwrap_or_default();
         let mut ledger = self.ledger();
         let old_name = old.map(|old| &old.urn);

@@ -1,7 +1,7 @@
 //! What the tasks of one run share, and how they report, record and stop.
 
 use std::collections::HashSet;
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use cairn_model::journal::{Change, Record, Replay, ReplayError};
@@ -16,8 +16,9 @@ use crate::callbacks::Callbacks;
 use crate::failure::{Attempt, Halt};
 use crate::ledger::Ledger;
 use crate::providers::Providers;
+use crate::shared_id::IdLocks;
 use crate::takeover::Takeovers;
-use crate::twins::Turns;
+use crate::watchlist::Watchlist;
 use crate::{
     Deployment, Ending, Event, Host, Interrupt, Journal, Reporter, Settings, Step, Summary,
 };
@@ -29,6 +30,17 @@ pub(crate) enum Mode {
     Observe,
     /// There is no program, and what the state holds can be referred to as it is.
     Import,
+}
+
+/// Tells which of two events in a run came first.
+#[derive(Default)]
+pub(crate) struct Clock(AtomicU64);
+
+impl Clock {
+    /// Returns a number that is greater than all before it.
+    pub(crate) fn tick(&self) -> u64 {
+        self.0.fetch_add(1, Ordering::SeqCst)
+    }
 }
 
 pub(crate) struct Run {
@@ -46,7 +58,9 @@ pub(crate) struct Run {
     pub reporter: Arc<Reporter>,
     pub journal: Arc<dyn Journal>,
     pub providers: Providers,
-    pub turns: Turns,
+    pub clock: Clock,
+    pub id_locks: IdLocks,
+    pub watchlist: Watchlist,
     pub takeovers: Takeovers,
     /// Cancelled when no further step may start.
     pub stop: CancellationToken,
@@ -91,7 +105,9 @@ impl Run {
             reporter: reporter.clone(),
             journal: journal.clone(),
             providers: Providers::new(base),
-            turns: Turns::default(),
+            clock: Clock::default(),
+            id_locks: IdLocks::default(),
+            watchlist: Watchlist::default(),
             takeovers: Takeovers::new(base),
             stop: interrupt.finish.child_token(),
             exports: Mutex::default(),

@@ -16,7 +16,7 @@ pub struct Settings {
     pub program: ProgramInfo,
     /// The source of every resource's random seed. A preview and its update share it.
     pub seed: [u8; 32],
-    /// Types whose IDs do not identify an object, so that two entries may share one.
+    /// Types of which two entries with one ID are taken for two objects if the provider cannot tell.
     pub shared_id_types: Vec<String>,
     pub scope: Scope,
     /// Whether a failure holds back only the resources that depend on it.

@@ -8,6 +8,7 @@ use cairn_model::{Diagnostic, ResourceState, Urn};
 use crate::Reason;
 use crate::ledger::{Ledger, Status};
 use crate::run::Run;
+use crate::shared_id::may_share_object;
 use crate::teardown::{Doomed, Remains};
 
 #[derive(Default)]
@@ -66,7 +67,7 @@ impl Run {
                 }
                 (Some(_), None)
                     if ledger.unsettled_types.contains(&state.type_token)
-                        && self.has_telling_id(state) =>
+                        && may_share_object(state) =>
                 {
                     let note = Diagnostic::warning(
                         "it is kept, because a create whose outcome is unknown may stand for the same object",

@@ -10,9 +10,11 @@ use futures::stream::FuturesUnordered;
 
 use crate::failure::{Attempt, Halt};
 use crate::ledger::Held;
+use crate::refresh::read_live;
 use crate::run::Run;
-use crate::teardown_order::{Node, graph, order_twins};
-use crate::twins::Deletion;
+use crate::same_object::Finding;
+use crate::shared_id::{self, Deletion, Disposal};
+use crate::teardown_order::{Node, graph, order_shared_ids};
 use crate::{Op, Reason, Remarks, Step};
 
 pub(crate) struct Doomed {
@@ -36,6 +38,15 @@ struct Teardown<'a> {
     remains: Remains,
 }
 
+/// Returns whether the entry has an object that is to be deleted along with it.
+fn owns_object(state: &ResourceState) -> bool {
+    state.custom
+        && !state.external
+        && !state.pending_replacement
+        && !state.retain_on_delete
+        && !state.urn.is_provider()
+}
+
 impl Run {
     /// `doomed` is in the order of the state. Failures are reported here.
     pub(crate) async fn tear_down(&self, doomed: Vec<Doomed>, remains: Remains) -> Attempt {
@@ -43,7 +54,12 @@ impl Run {
         let positions =
             doomed.iter().enumerate().map(|(at, doomed)| (doomed.held.entry, at)).collect();
         let mut nodes = graph(&self.ledger(), &doomed, &positions);
-        order_twins(&mut nodes, &doomed, self);
+        order_shared_ids(&mut nodes, &doomed, self);
+        if !self.preview() {
+            let entries = doomed.iter().map(|doomed| &doomed.held);
+            let deleted: Vec<_> = entries.filter(|held| owns_object(&held.state)).collect();
+            self.watchlist.prepare_for(self, &deleted).await?;
+        }
         Teardown { run: self, doomed, positions, nodes, remains }.run().await
     }
 }
@@ -98,29 +114,17 @@ impl Teardown<'_> {
                 ..Remarks::default()
             },
         });
-        let owns_object = state.custom
-            && !state.external
-            && !state.pending_replacement
-            && !state.retain_on_delete
-            && !state.urn.is_provider()
-            && !self.nodes[at].yields
-            && self.nodes[at].carrier.is_none();
-
-        let provider = match owns_object && !self.run.preview() {
-            true => self.run.provider_of(state).await?,
-            false => None,
-        };
-        let permit = self.run.step_permit(state).await?;
-        let mut last_delete = self.run.take_turn(&state.type_token, &state.id).await;
-        let is_doomed = |entry| self.positions.contains_key(&entry);
-        let is_adopted = self.run.is_adopted(state, is_doomed);
-        let provider = provider.filter(|_| !is_adopted);
-        if owns_object && !is_adopted {
-            self.run.refuse_shared_object(state, is_doomed).await?;
+        let needs_delete = owns_object(state) && self.nodes[at].carrier.is_none();
+        let mut provider = None;
+        if needs_delete && !self.run.preview() {
+            provider = self.run.provider_of(state).await?;
         }
-        let is_gone =
-            last_delete.as_ref().is_some_and(|last| self.run.is_one_object(&last.entry, state));
-        let provider = provider.filter(|_| !is_gone);
+        let permit = self.run.step_permit(state).await?;
+        let mut last_delete = self.run.id_locks.lock(&state.type_token, &state.id).await;
+        if needs_delete && self.choose_disposal(at, last_delete.as_ref()).await? == Disposal::Forget
+        {
+            provider = None;
+        }
         let work = async {
             let event = HookEvent {
                 old: Some(state.as_ref()).filter(|_| !state.pending_replacement),
@@ -139,15 +143,17 @@ impl Teardown<'_> {
                     timeout: state.custom_timeouts.delete,
                 };
                 let delete = |_| provider.delete(request.clone());
-                if let Err(error) =
-                    self.run.with_retries(OperationKind::Deleting, event, delete).await
-                {
+                self.run.watchlist.note_delete_began(&state.type_token);
+                let answer = self.run.with_retries(OperationKind::Deleting, event, delete).await;
+                let tick = self.run.clock.tick();
+                self.run.watchlist.note_delete_ended(&state.type_token, tick);
+                if let Err(error) = answer {
                     return Err(self
                         .run
                         .abandon(intent, OperationKind::Deleting, state, &error)
                         .await);
                 }
-                *last_delete = Some(Deletion { entry: state.clone(), tick: self.run.turns.tick() });
+                *last_delete = Some(Deletion { entry: state.clone(), tick });
                 record.push(intent.end());
             }
             if self.nodes[at].carrier.is_none() {
@@ -163,6 +169,31 @@ impl Teardown<'_> {
             Some(step) => self.run.step(step, work, |_, ()| {}).await,
             None => work.await,
         }
+    }
+
+    /// Decides whether the entry at `at` gets a delete call, given the others that have its ID.
+    async fn choose_disposal(
+        &self,
+        at: usize,
+        last_delete: Option<&Deletion>,
+    ) -> Attempt<Disposal> {
+        let state = &self.doomed[at].held.state;
+        if let Some(later) = self.nodes[at].yields_to {
+            let later = &self.doomed[later].held.state;
+            if shared_id::investigate(self.run, state, later).await? != Finding::Different {
+                return Ok(Disposal::Forget);
+            }
+        }
+        // An imported object may have been deleted a moment ago, under its other entry.
+        if last_delete.is_some_and(|last| shared_id::was_imported(&last.entry, state))
+            && let Some(provider) = self.run.provider_of(state).await?
+            && matches!(read_live(provider.as_ref(), state).await, Ok(None))
+        {
+            return Ok(Disposal::Forget);
+        }
+        let is_doomed = |entry| self.positions.contains_key(&entry);
+        let survivors = shared_id::survivors(&self.run.ledger(), state, is_doomed);
+        shared_id::choose_disposal(self.run, state, &survivors).await
     }
 
     /// Records that the object at `at` is gone, and those of its riders with it.

@@ -2,8 +2,11 @@
 
 use std::collections::{HashMap, HashSet};
 
+use cairn_model::ResourceState;
+
 use crate::ledger::{Held, Ledger};
 use crate::run::Run;
+use crate::shared_id::{differing_settings, may_share_object};
 use crate::teardown::Doomed;
 
 /// A doomed entry's place in the set. Numbers are positions in the set.
@@ -17,8 +20,8 @@ pub(crate) struct Node {
     pub riders: Vec<usize>,
     /// A rider stays in the state until its carrier is gone, and so must all that it refers to.
     pub lingers: bool,
-    /// Another entry deletes the same object later.
-    pub yields: bool,
+    /// An entry with the same ID that is deleted later. If they are one object, that delete is enough.
+    pub yields_to: Option<usize>,
 }
 
 pub(crate) fn graph(
@@ -48,31 +51,36 @@ pub(crate) fn graph(
     nodes
 }
 
-/// Two entries for one object each delete it, so each waits for the other's dependents too. One that
+/// Two entries with one ID may be one object, so each waits for the other's dependents too. One that
 /// cannot wait leaves the delete to the other.
-pub(crate) fn order_twins(nodes: &mut [Node], doomed: &[Doomed], run: &Run) {
+pub(crate) fn order_shared_ids(nodes: &mut [Node], doomed: &[Doomed], run: &Run) {
     let state = |at: usize| &*doomed[at].held.state;
     let object = |at: usize| (&state(at).type_token, &state(at).id);
     let mut by_object: HashMap<_, Vec<usize>> = HashMap::new();
-    for at in (0..doomed.len()).filter(|at| state(*at).custom && run.has_telling_id(state(*at))) {
+    let may_share = |state: &ResourceState| {
+        state.custom
+            && may_share_object(state)
+            && !run.settings.shared_id_types.contains(&state.type_token)
+    };
+    for at in (0..doomed.len()).filter(|at| may_share(state(*at))) {
         by_object.entry(object(at)).or_default().push(at);
     }
     for user in 0..nodes.len() {
         for needed in nodes[user].needs.clone() {
-            for &twin in by_object
+            for &other in by_object
                 .get(&object(needed))
                 .into_iter()
                 .flatten()
-                .filter(|twin| ![needed, user].contains(twin))
+                .filter(|other| ![needed, user].contains(other))
             {
-                if !reaches(nodes, twin, user) {
-                    nodes[user].needs.push(twin);
-                    nodes[twin].waiting_for += 1;
-                } else if run.same_configuration(state(twin), state(needed))
-                    || !state(twin).import_id.is_empty()
-                        && state(twin).import_id == state(needed).import_id
+                if !reaches(nodes, other, user) {
+                    nodes[user].needs.push(other);
+                    nodes[other].waiting_for += 1;
+                } else if differing_settings(run, state(other), state(needed)).is_empty()
+                    || !state(other).import_id.is_empty()
+                        && state(other).import_id == state(needed).import_id
                 {
-                    nodes[twin].yields = true;
+                    nodes[other].yields_to = Some(needed);
                 }
             }
         }

@@ -8,6 +8,7 @@ mod plural;
 mod properties;
 mod published;
 mod table;
+mod versions;
 mod words;
 
 use cairn_model::Diagnostic;
@@ -22,6 +23,7 @@ pub use crate::table::{
 };
 use crate::table::{Layers, Subject};
 use crate::words::Member;
+pub use crate::versions::suitable_provider_versions;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Kind {

@@ -233,7 +233,25 @@ pub trait Provider: Send + Sync {
         Ok(Some(Object::new(request.id, request.outputs)))
     }
 
-    /// The ID cannot change, so the one in the answer is not read.
+    /// Whether an object whose create ended in [`ProviderError::Partial`] is beyond repair, so that
+    /// the next run replaces it. Otherwise the next run calls `update` to finish it.
+    ///
+    /// The plugin protocol cannot carry this, so it counts only for providers inside Cairn.
+    #[doc(hidden)]
+    fn replaces_failed_creates(&self) -> bool {
+        false
+    }
+
+    /// Whether the ID in the answer of `update` is the object's ID from then on. In a preview, an
+    /// empty one then says that the new ID is not known yet.
+    ///
+    /// The plugin protocol cannot carry this, so it counts only for providers inside Cairn.
+    #[doc(hidden)]
+    fn updates_can_change_ids(&self) -> bool {
+        false
+    }
+
+    /// A plugin cannot change the ID, so the one in its answer is not read.
     async fn update(&self, request: UpdateRequest) -> Result<Object, ProviderError> {
         Err(cannot("update", &request.change.urn))
     }

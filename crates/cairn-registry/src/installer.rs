@@ -56,6 +56,12 @@ impl Installer {
         Search::new(self, source, constraint, pin).is_ok_and(|search| !search.local().is_empty())
     }
 
+    /// The version that the lock file pins, if it pins one that does not meet the constraint.
+    pub fn pin_outside(&self, source: &Source, constraint: &Constraint) -> Result<Option<Version>> {
+        let pinned = self.pin(source)?.map(|pin| pin.version);
+        Ok(pinned.filter(|version| !constraint.allows(version)))
+    }
+
     /// Blocks. Any number of threads and processes may call it at once.
     pub fn install(&self, source: &Source, constraint: &Constraint) -> Result<Binary> {
         loop {

@@ -19,10 +19,9 @@ impl Plugins {
         let who = match self.server(plugin.package(), &plugin) {
             Server::Terraform { source, .. } => format!("the Terraform provider {source}"),
             Server::Plugin if !is_own => {
-                let (Installed::Executable(path) | Installed::Source(path)) =
-                    self.find(&plugin).map_err(|missing| {
-                        offer_alternative(missing, plugin.package(), &plugin.name)
-                    })?;
+                let (Installed::Executable(path) | Installed::Source(path)) = self
+                    .find(&plugin)
+                    .map_err(|missing| offer_alternative(missing, plugin.package(), &plugin))?;
                 path.display().to_string()
             }
             _ => "built in".into(),

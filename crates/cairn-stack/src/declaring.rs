@@ -37,7 +37,7 @@ impl Plugins {
                 if self.made_from_arguments(name).is_some() || name == cairn_local::PACKAGE {
                     return Ok(());
                 }
-                match self.server(
+                match self.server_at_any_version(
                     name,
                     &Plugin { name: name.clone(), version: asked.clone(), ..Plugin::default() },
                 ) {

@@ -111,7 +111,7 @@ impl Plugins {
             }
             found => found,
         }
-        .map_err(|missing| offer_alternative(missing, package, &plugin.name))
+        .map_err(|missing| offer_alternative(missing, package, plugin))
     }
 
     pub async fn install_dependencies(&self, project: &Project) -> Result<()> {

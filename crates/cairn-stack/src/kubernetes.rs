@@ -19,7 +19,7 @@ impl Plugins {
         if plugin.name != PACKAGE || !matches!(self.server(package, plugin), Server::Builtin) {
             return Ok(None);
         }
-        self.record_server(package, Server::Builtin)?;
+        self.announce_server(package, "Cairn itself");
         let provider = Arc::new(self.new_kubernetes(plugin));
         self.end_with_the_run(provider.clone()).await;
         Ok(Some(provider))

@@ -1,6 +1,10 @@
-//! Who serves a package. What happens to be installed never changes who manages a resource.
+//! Who serves a package: its Pulumi plugin, a Terraform provider, or Cairn itself.
+//!
+//! What happens to be installed decides only for a stack that has no resources of the package yet.
+//! That choice is kept in the stack's state. It is never written to `Cairn.yaml`, where it would
+//! turn the next run of every other stack into a takeover.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::{Mutex, PoisonError};
 
 use cairn_engine::{Plugin, noted_servers};
@@ -15,17 +19,24 @@ const TERRAFORM: &str = "terraform:";
 
 #[derive(Default)]
 pub(crate) struct Servers {
-    /// From `Cairn.yaml`, and then as they are written to it.
+    /// From `Cairn.yaml`.
     listed: Mutex<BTreeMap<String, Server>>,
     /// The state's note for each package that has resources.
     noted: HashMap<String, String>,
-    /// Whether a choice that came from what is installed is written down.
-    records: bool,
+    /// Whether the run applies its changes, so that its choices last.
+    is_lasting: bool,
+    /// The packages whose server the user has been told of.
+    announced: Mutex<HashSet<String>>,
 }
 
 impl Servers {
-    pub(crate) fn new(settings: Settings, base: &Snapshot, records: bool) -> Self {
-        Self { listed: Mutex::new(settings.providers), noted: noted_servers(base), records }
+    pub(crate) fn new(settings: Settings, base: &Snapshot, is_lasting: bool) -> Self {
+        Self {
+            listed: Mutex::new(settings.providers),
+            noted: noted_servers(base),
+            is_lasting,
+            announced: Mutex::default(),
+        }
     }
 
     /// For this process only.
@@ -54,6 +65,17 @@ fn terraform(source: &str) -> Server {
 impl Plugins {
     /// `package` is the plugin's own name, unless the plugin is a generic one.
     pub(crate) fn server(&self, package: &str, plugin: &Plugin) -> Server {
+        let source = cairn_naming::terraform_source(&plugin.name).unwrap_or_default();
+        self.server_among(package, plugin, suitable_versions(plugin, source))
+    }
+
+    /// For `cairn package`, where a version is that of whoever serves the package, not an SDK's.
+    pub(crate) fn server_at_any_version(&self, package: &str, plugin: &Plugin) -> Server {
+        self.server_among(package, plugin, "")
+    }
+
+    /// `constraint` says which versions of a Terraform provider may be picked up from a mirror.
+    fn server_among(&self, package: &str, plugin: &Plugin, constraint: &str) -> Server {
         let listed = self
             .servers
             .listed
@@ -76,44 +98,46 @@ impl Plugins {
                 Server::Plugin
             }
             _ if plugin.name == BRIDGE => Server::Builtin,
-            _ => {
-                source.filter(|source| self.binaries.has(source)).map_or(Server::Plugin, terraform)
-            }
+            _ => match source {
+                Some(source) if self.binaries.has(source, constraint) => terraform(source),
+                _ => Server::Plugin,
+            },
         }
     }
 
-    /// Pulumi drops the state's notes, so the choice is kept in `Cairn.yaml` too.
-    pub(crate) fn record_server(&self, package: &str, server: Server) -> Result<(), Diagnostic> {
-        let mut listed = self.servers.listed.lock().unwrap_or_else(PoisonError::into_inner);
-        let Some(project) =
-            self.project.as_ref().filter(|_| self.servers.records && !listed.contains_key(package))
-        else {
-            return Ok(());
-        };
-        Settings::record(project, package, &server)?;
-        let who = match &server {
-            Server::Terraform { source, version, .. } => {
-                format!("the Terraform provider {source} {version}")
-            }
-            _ => "Cairn itself".into(),
-        };
-        self.logger.log(Diagnostic::new(
-            Severity::Info,
-            format!(
-                "`{package}` is served by {who}; Cairn.yaml now says so, and should be committed"
-            ),
-        ));
-        listed.insert(package.into(), server);
-        Ok(())
+    /// Tells the user, once, of a server that neither `Cairn.yaml` nor the state has chosen.
+    pub(crate) fn announce_server(&self, package: &str, who: &str) {
+        let Servers { listed, noted, is_lasting, announced } = &self.servers;
+        let is_listed = listed.lock().unwrap_or_else(PoisonError::into_inner).contains_key(package);
+        if !is_lasting || is_listed || noted.contains_key(package) {
+            return;
+        }
+        if announced.lock().unwrap_or_else(PoisonError::into_inner).insert(package.into()) {
+            let message = format!("in this stack, `{package}` is served by {who}");
+            self.logger.log(Diagnostic::new(Severity::Info, message));
+        }
     }
 }
 
+/// The constraint on the provider `source` that follows from the version of the program's SDK.
+/// It is empty if nothing follows, as for a fork that has version numbers of its own.
+pub(crate) fn suitable_versions(plugin: &Plugin, source: &str) -> &'static str {
+    // This also covers a source that names its registry, and `hashicorp/google-beta`.
+    if !cairn_naming::terraform_source(&plugin.name).is_some_and(|usual| source.contains(usual)) {
+        return "";
+    }
+    cairn_naming::suitable_provider_versions(&plugin.name, &plugin.version).unwrap_or_default()
+}
+
 /// Adds the other way on to the error for a plugin that is not installed.
-pub(crate) fn offer_alternative(missing: Diagnostic, package: &str, plugin: &str) -> Diagnostic {
-    let entry = match cairn_naming::terraform_source(plugin) {
+pub(crate) fn offer_alternative(missing: Diagnostic, package: &str, plugin: &Plugin) -> Diagnostic {
+    let entry = match cairn_naming::terraform_source(&plugin.name) {
+        Some(source) if !suitable_versions(plugin, source).is_empty() => {
+            format!("{{terraform: {source}, version: \"{}\"}}", suitable_versions(plugin, source))
+        }
         Some(source) => format!("{{terraform: {source}}}"),
-        None if plugin == BRIDGE => BUILTIN.into(),
-        None if plugin == cairn_kubernetes::PACKAGE => {
+        None if plugin.name == BRIDGE => BUILTIN.into(),
+        None if plugin.name == cairn_kubernetes::PACKAGE => {
             let install = missing.help.clone().unwrap_or_default();
             return missing.help(format!("{install}; or let Cairn serve it, with this in Cairn.yaml:\n  providers:\n    {package}: {BUILTIN}"));
         }

@@ -114,18 +114,21 @@ impl Plugins {
         tokens: Option<&[String]>,
     ) -> Result<String> {
         let plugin = Plugin { name: name.into(), version: version.into(), ..Plugin::default() };
-        let launched = match (self.made_from_arguments(name), self.server(name, &plugin)) {
-            (Some(declared), _) => self.start_declared(declared).await?,
-            (_, Server::Builtin) if name == cairn_kubernetes::PACKAGE => {
-                return self.cluster_schema(None).await;
-            }
-            (_, Server::Terraform { source, overrides, .. }) if !version.is_empty() => {
-                self.servers
-                    .prefer(name, Server::Terraform { source, version: version.into(), overrides });
-                self.launch(name, &plugin).await?
-            }
-            _ => self.launch(name, &plugin).await?,
-        };
+        let launched =
+            match (self.made_from_arguments(name), self.server_at_any_version(name, &plugin)) {
+                (Some(declared), _) => self.start_declared(declared).await?,
+                (_, Server::Builtin) if name == cairn_kubernetes::PACKAGE => {
+                    return self.cluster_schema(None).await;
+                }
+                (_, Server::Terraform { source, overrides, .. }) if !version.is_empty() => {
+                    self.servers.prefer(
+                        name,
+                        Server::Terraform { source, version: version.into(), overrides },
+                    );
+                    self.launch(name, &plugin).await?
+                }
+                _ => self.launch(name, &plugin).await?,
+            };
         let schema = match (launched.terraform, tokens) {
             (Some(provider), Some(tokens)) => provider.schema_of(tokens),
             _ => launched.provider.schema(launched.package).await,

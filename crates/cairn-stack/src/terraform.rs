@@ -11,6 +11,7 @@ use cairn_protocol::{Logger, ProviderError};
 use cairn_registry::{Binary, Constraint, Installer, Source};
 use cairn_terraform::{BRIDGE, BRIDGE_VERSION, Naming, Origin, Recipe, Setup, TerraformProvider};
 
+use crate::servers::suitable_versions;
 use crate::{Environment, Plugins};
 
 type Result<T> = std::result::Result<T, Diagnostic>;
@@ -53,9 +54,30 @@ impl Binaries {
         }
     }
 
-    /// Whether it can be had without a download.
-    pub(crate) fn has(&self, source: &str) -> bool {
-        source.parse().is_ok_and(|source| self.installer.is_local(&source, &Constraint::default()))
+    /// Returns whether a version that meets the constraint can be had without a download, and
+    /// without moving a pin that other stacks rely on.
+    pub(crate) fn has(&self, source: &str, constraint: &str) -> bool {
+        let (Ok(source), Ok(constraint)) = (source.parse(), constraint.parse()) else {
+            return false;
+        };
+        matches!(self.installer.pin_outside(&source, &constraint), Ok(None))
+            && self.installer.is_local(&source, &constraint)
+    }
+
+    /// The constraint for a provider whose version `Cairn.yaml` leaves open: the versions that suit
+    /// the program's SDK. A pin stands even if it does not suit, because stacks are deployed with it.
+    fn constraint_for(&self, plugin: &Plugin, source: &str) -> Result<String> {
+        let suitable = suitable_versions(plugin, source);
+        let Some(pinned) = self.installer.pin_outside(&source.parse()?, &suitable.parse()?)? else {
+            return Ok(suitable.into());
+        };
+        let Plugin { name, version, .. } = plugin;
+        let warning = Diagnostic::warning(format!(
+            "Cairn.lock pins {source} {pinned}, but version {version} of the `{name}` SDK is made \
+             for `{suitable}`"
+        ));
+        self.logger.log(warning.help("remove the provider's entry from Cairn.lock, and preview"));
+        Ok(pinned.to_string())
     }
 
     /// Also makes `origin` name the host and the very version.
@@ -123,22 +145,21 @@ impl Plugins {
         let provider = match self.server(package, plugin) {
             Server::Plugin => return Ok(None),
             Server::Builtin if plugin.name == BRIDGE => {
-                self.record_server(package, Server::Builtin)?;
+                self.announce_server(package, "Cairn itself");
                 self.bridge(plugin)
             }
             Server::Terraform { source, version, overrides } if plugin.name == package => {
+                let version = if version.is_empty() {
+                    self.binaries.constraint_for(plugin, &source)?
+                } else {
+                    version
+                };
                 let binary = self
                     .binaries
                     .install(&mut Origin::Remote { url: source.clone(), version })
                     .await?;
-                self.record_server(
-                    package,
-                    Server::Terraform {
-                        source,
-                        version: binary.version.clone(),
-                        overrides: overrides.clone(),
-                    },
-                )?;
+                let who = format!("the Terraform provider {source} {}", binary.version);
+                self.announce_server(package, &who);
                 let setup = self.binaries.setup(
                     package,
                     Naming::Published(overrides),

@@ -21,6 +21,7 @@ mod provider;
 mod raw_state;
 mod reading;
 mod recovery;
+mod renaming;
 mod schema_cache;
 mod secrets;
 mod settings;

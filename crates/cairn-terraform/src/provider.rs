@@ -12,7 +12,7 @@ use tokio::sync::OnceCell;
 
 use crate::lifecycle::{Resource, WriteOnly};
 use crate::package::{Package, Setup};
-use crate::{Recipe, Result, ignored};
+use crate::{Recipe, Result, ignored, renaming};
 
 type Install = dyn Fn(Recipe) -> BoxFuture<'static, Result<Setup>> + Send + Sync;
 
@@ -122,8 +122,26 @@ impl Provider for TerraformProvider {
         self.package()?.read(request).await
     }
 
+    fn replaces_failed_creates(&self) -> bool {
+        true
+    }
+
+    fn updates_can_change_ids(&self) -> bool {
+        true
+    }
+
     async fn update(&self, request: UpdateRequest) -> Result<Object> {
-        self.resource(&request.change.urn)?.update(request).await
+        let (change, preview) = (request.change.clone(), request.preview);
+        let mut answer = self.resource(&change.urn)?.update(request).await;
+        match &mut answer {
+            Ok(object) if preview => renaming::predict_id(&change, object),
+            Ok(object) => renaming::keep_id_unless_given(&change, object),
+            Err(ProviderError::Partial { object, .. }) => {
+                renaming::keep_id_unless_given(&change, object);
+            }
+            Err(_) => {}
+        }
+        answer
     }
 
     async fn delete(&self, request: DeleteRequest) -> Result<()> {

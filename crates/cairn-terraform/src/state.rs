@@ -22,7 +22,7 @@ const TYPE: &str = "__terraformType";
 const DOUBTFUL: &str = "__doubtful";
 
 /// What Pulumi's bridges use for a type without an `id`.
-const NO_ID: &str = "missing ID";
+pub(crate) const NO_ID: &str = "missing ID";
 
 #[derive(Clone, Default)]
 pub(crate) struct State {

@@ -1,4 +1,8 @@
 //! A provider whose objects live in memory. A change of `key` needs a new object.
+//!
+//! An object is stored under its ID, or under its input `place` if it has one. So two objects can
+//! share an ID, and two IDs an object. Inputs that start with `local` never reach the cloud, and a
+//! read repeats them from the state, as a Terraform provider does with `forceDestroy`.
 
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, MutexGuard};
@@ -38,6 +42,14 @@ pub(crate) struct Facts {
     pub watch: crate::invariants::Watch,
     /// Each Check's name, seed and naming.
     pub checks: Vec<CheckRequest>,
+    /// The name of each resource that was read.
+    pub reads: Vec<String>,
+    /// Whether failed creates are replaced and updates can change IDs, as with Terraform.
+    pub follows_terraform: bool,
+    /// Whether a read only repeats the state, as that of many plugins does.
+    pub cannot_read: bool,
+    /// What the host says of who serves the package.
+    pub server: String,
     pub running: usize,
     pub most_running: usize,
 }
@@ -110,6 +122,10 @@ fn outputs(id: Value, inputs: &PropertyMap) -> PropertyMap {
         .collect()
 }
 
+fn place(id: &str, properties: &PropertyMap) -> String {
+    properties.get("place").and_then(Value::scalar_text).unwrap_or(id.into())
+}
+
 #[async_trait]
 impl Provider for Cloud {
     async fn diff_config(&self, request: DiffRequest) -> Result<Diff, ProviderError> {
@@ -126,8 +142,16 @@ impl Provider for Cloud {
     async fn diff(&self, request: DiffRequest) -> Result<Diff, ProviderError> {
         let mut diff = Diff::of_inputs(&request.old_inputs, &request.inputs);
         diff.stables.extend(request.inputs.contains_key("keepsAddress").then(|| "address".into()));
-        diff.replace_on("key");
+        ["key", "place", "localKey"].iter().for_each(|key| diff.replace_on(key));
         Ok(diff)
+    }
+
+    fn replaces_failed_creates(&self) -> bool {
+        self.facts().follows_terraform
+    }
+
+    fn updates_can_change_ids(&self) -> bool {
+        self.facts().follows_terraform
     }
 
     async fn create(&self, request: CreateRequest) -> Result<Object, ProviderError> {
@@ -142,15 +166,28 @@ impl Provider for Cloud {
                 .get("fixedId")
                 .and_then(Value::scalar_text)
                 .unwrap_or(format!("{}-{count}", urn.name()));
-            facts.objects.insert(id.clone(), outputs(id.as_str().into(), &inputs));
-            (id.clone(), facts.objects[&id].clone())
+            let mut object = outputs(id.as_str().into(), &inputs);
+            if inputs.contains_key("place") {
+                object.remove("address");
+            }
+            facts.objects.insert(place(&id, &inputs), object.clone());
+            (id, object)
         })
         .await
     }
 
     async fn read(&self, request: ReadRequest) -> Result<Option<Object>, ProviderError> {
-        let outputs = self.facts().objects.get(&request.id).cloned();
-        let Some(outputs) = outputs else { return Ok(None) };
+        self.facts().reads.push(request.urn.name().into());
+        if self.facts().faults.get(&format!("read {}", request.urn.name())) == Some(&Fault::Fail) {
+            return Err(ProviderError::failed("access denied"));
+        }
+        if self.facts().cannot_read {
+            return Ok(Some(Object::new(request.id, request.outputs)));
+        }
+        let outputs = self.facts().objects.get(&place(&request.id, &request.outputs)).cloned();
+        let Some(mut outputs) = outputs else { return Ok(None) };
+        outputs.retain(|key, _| !key.starts_with("local"));
+        outputs.extend(request.outputs.into_iter().filter(|(key, _)| key.starts_with("local")));
         let inputs = outputs.clone().into_iter().filter(|(key, _)| key != "address").collect();
         let object = Object { inputs: Some(inputs), ..Object::new(request.id, outputs) };
         if self.facts().faults.get(&format!("read {}", request.urn.name())) == Some(&Fault::Partial)
@@ -163,20 +200,31 @@ impl Provider for Cloud {
 
     async fn update(&self, request: UpdateRequest) -> Result<Object, ProviderError> {
         let DiffRequest { urn, id, inputs, .. } = request.change;
-        let new = outputs(id.as_str().into(), &inputs);
+        let new_id = inputs.get("fixedId").and_then(Value::scalar_text).unwrap_or(id.clone());
+        if request.preview && new_id != id {
+            return Ok(Object::new("", outputs(Value::Unknown, &inputs)));
+        }
+        let new = outputs(new_id.as_str().into(), &inputs);
         if request.preview {
             return Ok(Object::new(id, new));
         }
         let update = |facts: &mut Facts| {
-            facts.objects.entry(id.clone()).and_modify(|object| *object = new.clone());
-            (id, new)
+            if facts.objects.remove(&place(&id, &inputs)).is_some() {
+                facts.objects.insert(place(&new_id, &inputs), new.clone());
+            }
+            (new_id, new)
         };
         self.change(OperationKind::Updating, "update", &urn, update).await
     }
 
     async fn delete(&self, request: DeleteRequest) -> Result<(), ProviderError> {
         let delete = |facts: &mut Facts| {
-            (request.id.clone(), facts.objects.remove(&request.id).unwrap_or_default())
+            // Like a bucket's versioning, such a resource is only a setting of another object.
+            if let Some(owner) = request.inputs.get("resets").and_then(Value::as_str) {
+                facts.objects.entry(owner.into()).and_modify(|object| drop(object.remove("size")));
+            }
+            let removed = facts.objects.remove(&place(&request.id, &request.inputs));
+            (request.id.clone(), removed.unwrap_or_default())
         };
         self.change(OperationKind::Deleting, "delete", &request.urn, delete).await.map(drop)
     }
@@ -190,6 +238,10 @@ impl Provider for Cloud {
 impl Host for Cloud {
     async fn start_provider(&self, _: &Plugin) -> Result<Arc<dyn Provider>, Diagnostic> {
         Ok(Arc::new(self.clone()))
+    }
+
+    fn server(&self, _: &Plugin) -> String {
+        self.facts().server.clone()
     }
 
     async fn hash_assets(&self, properties: PropertyMap) -> Result<PropertyMap, Diagnostic> {

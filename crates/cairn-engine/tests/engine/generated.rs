@@ -25,6 +25,7 @@ fn any_history_keeps_the_invariants_and_then_converges() {
     {
         let mut case =
             Case { generator: Generator::new(seed), world: World::new(), story: Vec::new() };
+        case.world.cloud.facts().follows_terraform = seed % 4 == 0;
         let outcome = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| case.play()));
         assert!(outcome.is_ok(), "CAIRN_CASES={seed}..{}\n{}", seed + 1, case.story.join("\n"));
     }
@@ -232,25 +233,6 @@ impl Case {
         }
     }
 
-    /// Does what the refusal to delete a shared object advises.
-    fn forget_second_entry(&mut self, ran: &Ran) -> bool {
-        let refused = |event: &Event| match event {
-            Event::Diagnostic(diagnostic) if diagnostic.message.contains("same ID") => {
-                diagnostic.urn.clone()
-            }
-            _ => None,
-        };
-        let Some(urn) = ran.events.iter().find_map(refused) else { return false };
-        let resources = &mut self.world.state.resources;
-        let is_shared = |id: &String| resources.iter().filter(|entry| entry.id == *id).count() > 1;
-        let position =
-            resources.iter().rposition(|entry| entry.urn == urn && is_shared(&entry.id)).unwrap();
-        resources.remove(position);
-        self.world.state.drop_dangling_references();
-        self.world.state.sort_dependencies_first();
-        true
-    }
-
     fn unprotect(&mut self) {
         self.world
             .state
@@ -269,13 +251,9 @@ impl Case {
         self.unprotect();
         self.generator.program.iter_mut().for_each(|resource| resource.goal.options.import = None);
         let program = self.generator.program.clone();
-        loop {
-            let ran = self.world.up(&program);
-            self.check(&ran);
-            if !self.forget_second_entry(&ran) {
-                break drop(ran.succeeds());
-            }
-        }
+        let ran = self.world.up(&program);
+        self.check(&ran);
+        ran.succeeds();
         assert_eq!(self.world.preview(&program).succeeds().changes(), [""; 0]);
         let state = &self.world.state;
         assert!(

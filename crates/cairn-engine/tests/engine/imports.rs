@@ -35,7 +35,11 @@ fn importing_in_the_place_of_an_object_deletes_it_unless_it_is_the_same() {
     let mut world = with_foreign_object(World::with(&[thing("a").set("key", "k")]));
     world.up(&importing(thing("a").set("key", "k"), "a-1")).succeeds().calling(&[]);
     world.up(&importing(thing("a").set("key", "k"), "theirs")).succeeds().calling(&["delete a-1"]);
-    world.up(&importing(thing("b").set("key", "k"), "theirs")).fails("same ID").calling(&[]);
+    world
+        .up(&importing(thing("b").set("key", "k"), "theirs"))
+        .succeeds()
+        .says("is forgotten")
+        .calling(&[]);
 }
 
 #[test]

@@ -71,22 +71,6 @@ fn protection_stops_a_delete_a_replacement_and_a_cascade() {
 }
 
 #[test]
-fn an_entry_that_shares_its_object_with_a_survivor_is_not_deleted() {
-    let mut world = World::with(&[thing("old").set("fixedId", "one")]);
-    let renamed = [thing("new").set("fixedId", "one")];
-    world.up(&renamed).fails("same ID").calling(&["create one"]);
-    world.up(&renamed).fails("same ID").calling(&[]);
-    world.settings.shared_id_types = vec!["test:index:Thing".into()];
-    world.up(&renamed).succeeds().calling(&["delete one"]);
-
-    let version = |key| [thing("a").set("fixedId", "one").set("key", key)];
-    World::with(&version("1")).up(&version("2")).fails("same ID").calling(&["create one"]);
-    World::with(&[thing("old").set("fixedId", "none")])
-        .up(&[thing("new").set("fixedId", "none")])
-        .succeeds();
-}
-
-#[test]
 fn retained_objects_and_those_that_go_with_another_get_no_delete() {
     let retained = thing("kept").option(|options| options.retain_on_delete = Some(true));
     let mut world =

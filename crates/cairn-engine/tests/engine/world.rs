@@ -105,6 +105,12 @@ impl Ran {
     }
 
     #[track_caller]
+    pub(crate) fn says(self, message: &str) -> Self {
+        assert!(self.messages().contains(message), "{}", self.messages());
+        self
+    }
+
+    #[track_caller]
     pub(crate) fn calling(self, calls: &[&str]) -> Self {
         assert_eq!(self.calls, calls, "{}", self.messages());
         self
@@ -214,6 +220,7 @@ impl World {
         let interrupt = Interrupt::default();
         self.cloud.facts().journaled = Replay::new(self.state.clone());
         self.cloud.facts().interrupt = interrupt.clone();
+        self.cloud.facts().reads.clear();
         let (sender, events) = std::sync::mpsc::channel();
         let reporter = Reporter::new(false, move |event| drop(sender.send(event)));
         let surroundings = Surroundings {

@@ -154,6 +154,7 @@ pub(crate) fn note(step: &Step) -> String {
     let cause = match step.reason {
         _ if step.remarks.is_uncertain => "uncertain",
         Reason::NotReady => "it was left not ready",
+        Reason::CreateFailed => "its create failed",
         Reason::ProviderReplaced => "its provider changed",
         Reason::Triggered => "its trigger changed",
         Reason::ReplacedWith => "a resource that it goes with is replaced",

@@ -98,12 +98,12 @@ fn an_old_entry_for_a_shared_object_is_forgotten_and_not_deleted() {
     let sandbox = Sandbox::yaml(&file("old"));
     sandbox.up();
     sandbox.set_yaml(&file("new").replace("./", "sub/../"));
-    sandbox.cairn("up --yes").refuses("same ID");
     sandbox
         .cairn("state remove urn:pulumi:dev::app::pulumi:providers:cairn::default --yes")
         .refuses("cannot be forgotten");
-    sandbox.cairn("state remove urn:pulumi:dev::app::cairn:local:File::old --yes").ok();
-    sandbox.up();
+    sandbox.cairn("up --yes").ok().says("the old entry is forgotten");
+    assert!(sandbox.path("kept.txt").exists());
+    sandbox.cairn("state remove urn:pulumi:dev::app::cairn:local:File::new --yes").ok();
     assert!(sandbox.path("kept.txt").exists());
 }
 

@@ -41,8 +41,7 @@ fn lives_and_dies(language: &str) {
     let encoded = BASE64_STANDARD.encode(PASSWORD);
     stack.cairn("up --yes --diff").ok().never_says(PASSWORD).never_says(&encoded);
     assert_deployed(&stack);
-    let providers = stack.read("Cairn.yaml");
-    assert!(providers.contains("kubernetes: builtin"), "{providers}");
+    assert!(!stack.path("Cairn.yaml").exists());
     stack.without_writes(|| stack.cairn("up --skip-preview --expect-no-changes").ok());
 
     an_update_rolls_out(&stack);

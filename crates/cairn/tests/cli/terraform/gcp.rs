@@ -119,7 +119,7 @@ fn the_example_is_created(stack: &mut Deployment) {
         for secret in ["pulumiLabels", "effectiveLabels"] {
             assert!(stored[secret]["ciphertext"].is_string(), "{secret} is not secret: {stored}");
         }
-        assert!(stack.sandbox.read("Cairn.yaml").contains("hashicorp/google"));
+        assert!(!stack.sandbox.path("Cairn.yaml").exists());
         assert!(stack.sandbox.read("Cairn.lock").contains("7.33.0"));
         stack.sandbox.assert_not_stored(ACCESS_TOKEN);
     }

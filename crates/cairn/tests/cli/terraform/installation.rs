@@ -82,12 +82,9 @@ fn a_cached_schema_spares_the_binary_and_a_damaged_one_is_made_again() {
 fn what_is_installed_never_changes_who_serves_a_package() {
     let sandbox = with_mirror(Sandbox::yaml(PET));
     sandbox.cairn("preview").ok();
+    sandbox.up().says("in this stack, `random` is served by the Terraform provider");
     assert!(!sandbox.path("Cairn.yaml").exists());
-    sandbox.up().says("Cairn.yaml now says so");
     sandbox.write_script("../bin/pulumi-resource-random", "exit 1");
-    sandbox.cairn("preview --expect-no-changes").ok();
-    // The note in the state is enough.
-    fs::remove_file(sandbox.path("Cairn.yaml")).unwrap();
     sandbox.cairn("preview --expect-no-changes").ok();
 }
 
@@ -108,7 +105,6 @@ fn a_takeover_is_announced_and_replaces_nothing() {
     }
     sandbox.write("../state.json", json!({"version": 3, "deployment": state}).to_string());
     sandbox.cairn("stack import --file ../state.json").ok();
-    fs::remove_file(sandbox.path("Cairn.yaml")).unwrap();
     sandbox
         .cairn("preview")
         .refuses("is not installed")
@@ -117,7 +113,7 @@ fn a_takeover_is_announced_and_replaces_nothing() {
     sandbox.write("Cairn.yaml", "providers:\n  random: {terraform: hashicorp/random}\n");
     sandbox.set_yaml(&PET.replace('2', "3"));
     for _ in 0..2 {
-        sandbox.cairn("up --yes --skip-preview").refuses("a takeover does not");
+        sandbox.cairn("up --yes --skip-preview").refuses("because of `length`");
     }
     sandbox.set_yaml(PET);
     sandbox.cairn("up --yes --expect-no-changes").ok().says("this is a takeover");

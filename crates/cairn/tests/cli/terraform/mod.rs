@@ -3,6 +3,7 @@
 mod additions;
 mod aws;
 mod aws_importing;
+mod aws_edits;
 mod deployment;
 mod gcp;
 mod installation;
@@ -16,6 +17,8 @@ mod program;
 mod random;
 mod secrets;
 mod stored;
+mod servers;
+mod shared_ids;
 mod tofu;
 
 pub(crate) use self::mock::Mock;

@@ -1,0 +1,74 @@
+//! Providers whose failed creates are replaced, and whose updates can change an ID.
+
+use std::sync::{Arc, Mutex};
+
+use crate::cloud::Fault;
+use crate::program::{Resource, thing};
+use crate::world::{KEEP, World};
+
+fn terraform_world() -> World {
+    let world = World::new();
+    world.cloud.facts().follows_terraform = true;
+    world
+}
+
+fn server_and_user(key: &str) -> [Resource; 2] {
+    [thing("server").set("key", key), thing("user").uses("key", "server")]
+}
+
+#[test]
+fn a_failed_create_is_replaced_before_anything_is_built_on_it() {
+    let (mut world, program) = (terraform_world(), server_and_user("1"));
+    world.fault("create server", Fault::Partial).up(&program).fails("replaces it");
+    world.refresh(KEEP).succeeds();
+    world.target(&["user"]).up(&program).fails("leaves out").calling(&[]);
+    assert_eq!(world.preview(&program).succeeds().changes(), ["create user", "replace server"]);
+    world.up(&program).succeeds().calling(&["delete server-1", "create server-2", "create user-1"]);
+    assert!(!world.up(&program).succeeds().summary.has_changes());
+}
+
+#[test]
+fn the_original_and_its_dependents_outlive_a_failed_replacement() {
+    let mut world = terraform_world();
+    world.up(&server_and_user("1")).succeeds();
+    world.fault("create server", Fault::Partial).up(&server_and_user("2")).fails("starting");
+    world.up(&server_and_user("2")).succeeds().calling(&[
+        "delete server-2",
+        "create server-3",
+        "create user-2",
+        "delete user-1",
+        "delete server-1",
+    ]);
+}
+
+#[test]
+fn a_protected_object_is_not_replaced_after_its_create_failed() {
+    let mut world = terraform_world();
+    let program = [thing("server").protect(), thing("user").uses("key", "server")];
+    world.fault("create server", Fault::Partial).up(&program).fails("starting");
+    world.up(&program).fails("its create failed").says("state untaint").calling(&[]);
+}
+
+#[test]
+fn a_failed_update_is_only_repeated() {
+    let mut world = terraform_world();
+    world.up(&[thing("a")]).succeeds();
+    let program = [thing("a").set("size", 2.0)];
+    world.fault("update a", Fault::Partial).up(&program).fails("updates it");
+    world.up(&program).succeeds().calling(&["update a-1"]);
+}
+
+#[test]
+fn an_id_that_an_update_changes_is_recorded_within_the_saved_plan() {
+    let program = |id| [thing("user").set("fixedId", id), thing("key").uses("peer", "user")];
+    let mut world = terraform_world();
+    world.up(&program("ann")).succeeds();
+
+    let draft = Arc::new(Mutex::default());
+    world.settings.bounds.draft = Some(draft.clone());
+    assert_eq!(world.preview(&program("bea")).succeeds().changes(), ["update key", "update user"]);
+    world.settings.bounds.plan = Some(Arc::new(draft.lock().unwrap().clone()));
+    world.up(&program("bea")).succeeds().calling(&["update bea", "update key-1"]);
+    assert_eq!(world.entry("user").id, "bea");
+    world.destroy().succeeds().calling(&["delete key-1", "delete bea"]);
+}
