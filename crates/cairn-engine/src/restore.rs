@@ -7,14 +7,14 @@
 
 use std::sync::Arc;
 
-use cairn_model::journal::Record;
+use cairn_model::journal::{Change, Record};
 use cairn_model::{Diagnostic, OperationKind, PropertyMap, ResourceState, Value};
 use cairn_protocol::{CreateRequest, Object, Provider, ProviderError, UpdateRequest};
 use futures::StreamExt;
 
 use crate::execute::{Intent, no_id_from_create, now, take_answer};
 use crate::failure::Attempt;
-use crate::ledger::Held;
+use crate::ledger::{Entry, Held, Status};
 use crate::refresh::read_live;
 use crate::register::diff_request;
 use crate::run::Run;
@@ -46,7 +46,9 @@ struct Restoration<'a> {
 /// Checks every watched object, and restores those that were damaged. Failures are reported here.
 pub(crate) async fn restore_after_deletes(run: Arc<Run>) {
     let mut restorations = Vec::new();
+    let mut marks = Record::new();
     for watched in run.watchlist.finish() {
+        marks.extend(leave_to_next_run(&run, &watched));
         restorations.extend(Restoration::new(&run, watched).await);
     }
     // An object may need another that was taken away too.
@@ -56,7 +58,6 @@ pub(crate) async fn restore_after_deletes(run: Arc<Run>) {
     let findings: Vec<_> =
         inspections.buffered(run.settings.program.parallel.max(1)).collect().await;
 
-    let mut unmarked = Record::new();
     for (restoration, damage) in restorations.iter().zip(findings) {
         let Held { state, .. } = &restoration.held;
         match damage {
@@ -66,14 +67,25 @@ pub(crate) async fn restore_after_deletes(run: Arc<Run>) {
                     .await
                     .unwrap_or_else(|halt| run.report(&state.urn, halt));
             }
-            None if restoration.is_marked => unmarked.push(restoration.held.set((**state).clone())),
+            None if restoration.is_marked => marks.push(restoration.held.set((**state).clone())),
             None => {}
         }
     }
-    if !unmarked.is_empty() {
+    if !marks.is_empty() {
         // A journal that fails says so itself.
-        run.commit(unmarked).await.ok();
+        run.commit(marks).await.ok();
     }
+}
+
+/// A run that stopped before it got to a watched resource cannot restore it. This returns the change
+/// that makes the next run read it first.
+fn leave_to_next_run(run: &Run, watched: &Watched) -> Option<Change> {
+    let ledger = run.ledger();
+    let held = ledger.held(ledger.entry_of(&watched.urn)?);
+    let Entry { status, marks, .. } = ledger.entries[held.entry];
+    let is_unreached = matches!(status, Status::Undeclared | Status::Held);
+    (is_unreached && run.settings.scope.includes(marks) && !held.state.pending_replacement)
+        .then(|| held.set(ResourceState { refresh_before_update: true, ..(*held.state).clone() }))
 }
 
 impl<'a> Restoration<'a> {

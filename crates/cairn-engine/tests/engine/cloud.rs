@@ -9,7 +9,9 @@ use std::sync::{Arc, Mutex, MutexGuard};
 
 use cairn_engine::{Host, Interrupt, Plugin};
 use cairn_model::journal::Replay;
-use cairn_model::{Diagnostic, Diff, OperationKind, PropertyMap, Urn, Value};
+use cairn_model::{
+    Diagnostic, Diff, Moment, OperationKind, PendingOperation, PropertyMap, Urn, Value,
+};
 use cairn_protocol::{
     CheckRequest, Checked, CreateRequest, DeleteRequest, DiffRequest, InvokeRequest, Invoked,
     Object, Provider, ProviderError, ReadRequest, UpdateRequest, async_trait,
@@ -73,10 +75,13 @@ impl Cloud {
         let fault = {
             let mut facts = self.facts();
             let pending = facts.journaled.snapshot().pending;
-            assert!(
-                pending.iter().any(|intent| intent.kind == kind && intent.resource.urn == *urn),
-                "no intent to {verb} {urn}"
-            );
+            // A create that an error hook repeats may first delete what it left behind.
+            let covers = |intent: &PendingOperation| {
+                let is_retry = intent.kind == OperationKind::Creating
+                    && intent.resource.resource_hooks.contains_key(&Moment::OnError);
+                intent.resource.urn == *urn && (intent.kind == kind || is_retry)
+            };
+            assert!(pending.iter().any(covers), "no intent to {verb} {urn}");
             facts.running += 1;
             facts.most_running = facts.most_running.max(facts.running);
             facts.faults.get(&format!("{verb} {}", urn.name())).copied()

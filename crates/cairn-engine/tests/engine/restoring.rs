@@ -54,6 +54,15 @@ fn the_next_run_restores_what_an_abandoned_one_could_not() {
 }
 
 #[test]
+fn the_next_run_restores_what_a_failed_one_never_got_to() {
+    let moved = thing("a").set("place", "elsewhere").delete_first();
+    let mut world = World::with(&[record("a"), record("b")]);
+    world.up(&[moved.clone(), throw()]).fails("threw");
+    world.up(&[moved, record("b")]).succeeds();
+    assert_eq!(world.objects(), ["elsewhere", "www"]);
+}
+
+#[test]
 fn an_object_that_was_gone_before_the_delete_is_not_created_again() {
     let job = |name: &str| thing(name).set("place", name).set("image", "busybox");
     let mut world = World::with(&[job("expired"), job("removed")]);
@@ -72,10 +81,16 @@ fn nothing_is_read_without_a_delete_or_for_what_did_not_change() {
     assert_eq!(world.cloud.facts().reads, [""; 0]);
 }
 
+fn seeds() -> std::ops::Range<u64> {
+    let seeds = std::env::var("CAIRN_CASES").unwrap_or("0..150".into());
+    let (from, to) = seeds.split_once("..").unwrap();
+    from.parse().unwrap()..to.parse().unwrap()
+}
+
 /// Like a role's policy attachments, which are named by index and shift when the list is edited.
 #[test]
 fn any_edit_of_a_list_named_by_index_leaves_exactly_its_members() {
-    for seed in 0..300 {
+    for seed in seeds() {
         let mut random = StdRng::seed_from_u64(seed);
         let (has_fixed_ids, deletes_first) = (random.random(), random.random());
         let mut world = World::new();

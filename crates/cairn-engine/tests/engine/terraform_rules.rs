@@ -2,7 +2,10 @@
 
 use std::sync::{Arc, Mutex};
 
-use crate::cloud::Fault;
+use cairn_model::{Moment, OperationKind};
+use cairn_protocol::{Callback, ErrorHook, HookEvent, async_trait};
+
+use crate::cloud::{Cloud, Fault};
 use crate::program::{Resource, thing};
 use crate::world::{KEEP, World};
 
@@ -47,6 +50,31 @@ fn a_protected_object_is_not_replaced_after_its_create_failed() {
     let program = [thing("server").protect(), thing("user").uses("key", "server")];
     world.fault("create server", Fault::Partial).up(&program).fails("starting");
     world.up(&program).fails("its create failed").says("state untaint").calling(&[]);
+}
+
+/// Removes the fault and asks for another attempt.
+struct MendAndRetry(Cloud);
+
+#[async_trait]
+impl ErrorHook for MendAndRetry {
+    async fn run(&self, _: HookEvent<'_>, _: OperationKind, _: &[String]) -> Result<bool, String> {
+        self.0.facts().faults.clear();
+        Ok(true)
+    }
+}
+
+#[test]
+fn an_error_hook_gets_a_new_object_and_loses_none() {
+    let mut world = terraform_world();
+    let hook = Arc::new(MendAndRetry(world.cloud.clone()));
+    let hooks = [(Moment::OnError, vec!["retry".to_owned()])].into();
+    let program = [thing("a").option(|options| options.hooks = hooks)];
+    let ran = world.fault("create a", Fault::Partial).up_with(|monitor| {
+        monitor.register_callback(Callback::ErrorHook { name: "retry".into(), hook });
+        crate::program::run(&program, monitor)
+    });
+    ran.succeeds().calling(&["create a-1", "delete a-1", "create a-2"]);
+    assert!(!world.entry("a").taint);
 }
 
 #[test]

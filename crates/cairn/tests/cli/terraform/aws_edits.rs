@@ -3,25 +3,25 @@
 
 use serde_json::{Value, json};
 
-use super::with_mirror;
-use crate::moto::Moto;
-use crate::sandbox::{Output, Sandbox, repository};
+use crate::moto::Aws;
+use crate::sandbox::{Output, Sandbox};
 
 /// A YAML project whose default AWS provider reaches moto.
-struct Account {
-    sandbox: Sandbox,
-    moto: Moto,
+struct Account(Aws);
+
+impl std::ops::Deref for Account {
+    type Target = Aws;
+
+    fn deref(&self) -> &Aws {
+        &self.0
+    }
 }
 
 impl Account {
     fn new() -> Self {
-        let mut sandbox = with_mirror(Sandbox::yaml(""));
-        let mirror = repository("target/tools-full/conda/plugins");
-        assert!(mirror.exists(), "{} is missing; run scripts/install-full-tools", mirror.display());
-        sandbox.set_variable("CAIRN_TF_MIRROR", mirror.to_str());
-        let moto = Moto::start(&mut sandbox);
-        sandbox.cairn("config set aws:s3UsePathStyle true").ok();
-        Self { sandbox, moto }
+        let aws = Aws::new(Sandbox::yaml(""));
+        aws.sandbox.cairn("config set aws:s3UsePathStyle true").ok();
+        Self(aws)
     }
 
     fn declare(&self, resources: &Value) -> &Sandbox {
@@ -32,16 +32,6 @@ impl Account {
     #[track_caller]
     fn up(&self, resources: &Value) -> Output {
         self.declare(resources).up()
-    }
-
-    #[track_caller]
-    fn ask(&self, expression: &str) -> Value {
-        self.moto.ask(&self.sandbox, expression)
-    }
-
-    #[track_caller]
-    fn assert_settled(&self) {
-        self.sandbox.cairn("preview --refresh --diff --expect-no-changes").ok();
     }
 }
 

@@ -2,8 +2,8 @@
 
 mod additions;
 mod aws;
-mod aws_importing;
 mod aws_edits;
+mod aws_importing;
 mod deployment;
 mod gcp;
 mod installation;
