@@ -44,7 +44,12 @@ impl Run {
                 ));
             }
             self.require_delete_hooks(&held.state)?;
-            self.takeovers.refuse_replacing(self, &held.state, &cause)?;
+            self.takeovers.refuse_replacing(
+                self,
+                &held.state,
+                Reason::DependencyReplaced,
+                &cause,
+            )?;
             let obstacle = match status {
                 _ if held.state.protect && !held.state.delete => {
                     Some(("is protected", "remove `protect` from it first"))

@@ -217,7 +217,7 @@ impl Run {
         // A replacement that the user has asked for does not come from a misread state.
         let is_asked_for = matches!(plan.reason, Reason::Requested | Reason::CreateFailed);
         if let Some(old) = old.filter(|_| !is_asked_for) {
-            self.takeovers.refuse_replacing(self, old, &plan.diff)?;
+            self.takeovers.refuse_replacing(self, old, plan.reason, &plan.diff)?;
         }
         let heritage = self.heritage(&new.urn).unwrap_or_default();
         let mut ledger = self.ledger();

@@ -12,6 +12,7 @@ use std::sync::Mutex;
 use cairn_model::journal::Record;
 use cairn_model::{Diagnostic, Diff, ResourceState, Snapshot, package_of};
 
+use crate::Reason;
 use crate::failure::Attempt;
 use crate::ledger::{Ledger, Status};
 use crate::plugin_notes::{note_server, noted_servers, plugin_of};
@@ -52,8 +53,14 @@ impl Takeovers {
         Ok(before.clone())
     }
 
-    /// Fails if `old` has yet to be taken over. `diff` is what would cause its replacement.
-    pub(crate) fn refuse_replacing(&self, run: &Run, old: &ResourceState, diff: &Diff) -> Attempt {
+    /// Fails if `old` has yet to be taken over. `reason` and `diff` say why it would be replaced.
+    pub(crate) fn refuse_replacing(
+        &self,
+        run: &Run,
+        old: &ResourceState,
+        reason: Reason,
+        diff: &Diff,
+    ) -> Attempt {
         let Some(provider) = old.provider.as_ref().filter(|_| has_object_to_guard(old)) else {
             return Ok(());
         };
@@ -63,13 +70,9 @@ impl Takeovers {
         if lock(&self.now).get(package).is_none_or(|server| is_taken_over_by(old, server)) {
             return Ok(());
         }
-        let properties: Vec<_> = diff.replaces.iter().map(|path| format!("`{path}`")).collect();
-        let cause = if properties.is_empty() {
-            String::new()
-        } else {
-            format!(" because of {}", properties.join(", "))
-        };
-        let message = format!("{} would be replaced{cause}, which a takeover does not do", old.urn);
+        let cause = cause_of_replacement(reason, diff);
+        let message =
+            format!("{} would be replaced because {cause}, which a takeover does not do", old.urn);
         let help = format!(
             "run `cairn up` once with the values that are deployed, which `cairn stack export` \
              shows; or have `{package}` served as before, by undoing its entry in Cairn.yaml"
@@ -120,6 +123,17 @@ impl Takeovers {
             }
         }
         record
+    }
+}
+
+fn cause_of_replacement(reason: Reason, diff: &Diff) -> String {
+    let properties: Vec<_> = diff.replaces.iter().map(|path| format!("`{path}`")).collect();
+    match reason {
+        _ if !properties.is_empty() => format!("of {}", properties.join(", ")),
+        Reason::ProviderReplaced => "its provider's settings differ".into(),
+        Reason::Triggered => "of its option `replacementTrigger`".into(),
+        Reason::KindChanged => "it changes between a resource and a component".into(),
+        _ => "a resource that it depends on is replaced".into(),
     }
 }
 

@@ -22,8 +22,8 @@ pub use crate::table::{
     terraform_source,
 };
 use crate::table::{Layers, Subject};
-use crate::words::Member;
 pub use crate::versions::suitable_provider_versions;
+use crate::words::Member;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Kind {

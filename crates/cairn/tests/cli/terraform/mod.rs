@@ -16,9 +16,9 @@ mod postgresql;
 mod program;
 mod random;
 mod secrets;
-mod stored;
 mod servers;
 mod shared_ids;
+mod stored;
 mod tofu;
 
 pub(crate) use self::mock::Mock;
