@@ -7,6 +7,7 @@ use cairn_model::{Diagnostic, PropertyMap, Snapshot};
 use cairn_project::Project;
 use cairn_protocol::{Logger, Provider, async_trait};
 
+use crate::plugins::generic_plugin;
 use crate::{Plugins, Secrets, Workspace};
 
 type Result<T> = std::result::Result<T, Diagnostic>;
@@ -48,7 +49,11 @@ impl Host for LocalHost {
     }
 
     fn server(&self, plugin: &Plugin) -> String {
-        crate::servers::note(&self.plugins.server(plugin.package(), plugin))
+        // The provider of an import names only its package, and not the plugin that makes it.
+        let declared = self.plugins.made_from_arguments(&plugin.name);
+        let generic = declared.filter(|_| plugin.parameterization.is_none()).map(generic_plugin);
+        let server = self.plugins.server(plugin.package(), generic.as_ref().unwrap_or(plugin));
+        crate::servers::note(&server)
     }
 
     async fn hash_assets(&self, mut properties: PropertyMap) -> Result<PropertyMap> {

@@ -187,11 +187,7 @@ impl Plugins {
     }
 
     pub(crate) async fn start_declared(&self, declared: &DeclaredPackage) -> Result<Launched> {
-        let plugin = Plugin {
-            name: declared.plugin.clone(),
-            version: declared.version.clone(),
-            ..Plugin::default()
-        };
+        let plugin = generic_plugin(declared);
         let launched = self.launch(&declared.name, &plugin).await?;
         let made = launched
             .provider
@@ -368,6 +364,11 @@ impl Plugins {
         let running = std::mem::take(&mut *self.running.lock().await);
         futures::future::join_all(running.into_iter().map(stop)).await;
     }
+}
+
+/// The plugin that makes a package from its arguments.
+pub(crate) fn generic_plugin(declared: &DeclaredPackage) -> Plugin {
+    Plugin { name: declared.plugin.clone(), version: declared.version.clone(), ..Plugin::default() }
 }
 
 fn cannot_parameterize(plugin: &str, error: &ProviderError) -> Diagnostic {

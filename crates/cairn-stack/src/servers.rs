@@ -89,7 +89,9 @@ impl Plugins {
             _ if plugin.name == cairn_local::PACKAGE => Server::Plugin,
             (Some(Server::Builtin), _) if let Some(source) = source => terraform(source),
             (Some(listed), _) => listed,
-            (_, Some(note)) if note == BUILTIN => Server::Builtin,
+            // A program may move between a provider's published SDK and one made by the bridge.
+            (_, Some(note)) if note == BUILTIN => source.map_or(Server::Builtin, terraform),
+            (_, Some(note)) if !note.is_empty() && plugin.name == BRIDGE => Server::Builtin,
             (_, Some(note)) => note.strip_prefix(TERRAFORM).map_or(Server::Plugin, terraform),
             _ if plugin.name == cairn_kubernetes::PACKAGE && !self.is_installed(plugin) => {
                 Server::Builtin

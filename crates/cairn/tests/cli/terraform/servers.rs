@@ -27,6 +27,16 @@ fn a_scratch_stack_does_not_start_a_takeover_of_production() {
     sandbox.cairn("up --yes --stack scratch --expect-no-changes").ok().never_says("takeover");
 }
 
+#[test]
+fn an_import_notes_the_same_server_as_an_update() {
+    let package = "random: {source: terraform-provider, parameters: [hashicorp/random]}";
+    let resource = "n: {type: random:Integer, properties: {min: 1, max: 9}}";
+    let program = format!("packages:\n  {package}\nresources:\n  {resource}\n");
+    let sandbox = with_mirror(Sandbox::yaml(&program));
+    sandbox.cairn("import --yes --protect=false random:index/integer:Integer n 7,1,9").ok();
+    sandbox.up().never_says("takeover");
+}
+
 /// Files the real `random` provider in Terraform's plugin cache under another version.
 fn cache_as(sandbox: &Sandbox, version: &str) -> PathBuf {
     let host = fs::read_dir(tool("conda/plugins")).unwrap().next().unwrap().unwrap();
