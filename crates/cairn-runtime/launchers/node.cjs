@@ -38,6 +38,7 @@ function prepareProgram() {
   process.env.PULUMI_CONFIG_SECRET_KEYS = JSON.stringify(request.secretKeys);
 
   require("node:module").enableCompileCache?.(`${request.cache}/v8`);
+  require("./source_maps.cjs").install(require("node:module").createRequire(findInSdk(moduleName)));
   if (process.env.PULUMI_NODEJS_TYPESCRIPT === "true") {
     require("./typescript_cache.cjs").install(`${request.cache}/typescript`, findInSdk(moduleName));
   }

@@ -120,6 +120,7 @@ function registerCompiler(/** @type {object} */ options) {
   // ts-node 7 has a cache of its own, which misses a type that changes in another file.
   const service = requireFromSdk(tsnodeRequire).register({ ...options, compiler: typescriptRequire, cache: false });
   isRegistering = false;
+  require("./source_maps.cjs").install(requireFromSdk);
 
   // In a workspace, ts-node may find another copy of TypeScript than the one that we watch.
   if (hasTsNodeSection || compilesJavaScript(service) || service.ts !== typescript) {

@@ -11,10 +11,32 @@ use serde_json::Value as Json;
 use tokio::process::Command;
 
 use crate::Machine;
-use crate::launch::{option, wait_for};
+use crate::launch::wait_for;
+use crate::node_packages::{PackageManager, install_root};
 use crate::python::{self, Python};
+use crate::python_environment::{PythonProject, Toolchain};
 
 type Result<T> = std::result::Result<T, Diagnostic>;
+
+/// A library that is installed at another version than the project's lock file has.
+pub(crate) struct Outdated {
+    pub package: String,
+    pub installed: String,
+    pub locked: String,
+    pub lock_file: PathBuf,
+}
+
+impl Outdated {
+    /// The error that stops the program, with the package manager's own command to put it right.
+    pub(crate) fn refusal(&self, install_command: &str) -> Diagnostic {
+        let Self { package, installed, locked, lock_file } = self;
+        Diagnostic::error(format!(
+            "{package} {installed} is installed, but {} asks for {locked}",
+            lock_file.display()
+        ))
+        .help(format!("run `cairn install` or `{install_command}`"))
+    }
+}
 
 pub struct Dependencies<'a> {
     pub runtime: &'a Runtime,
@@ -28,27 +50,7 @@ pub struct Dependencies<'a> {
 impl Dependencies<'_> {
     pub async fn install(&self) -> Result<()> {
         match self.runtime.name.as_str() {
-            "nodejs" => {
-                let locks = [
-                    ("pnpm-lock.yaml", "pnpm"),
-                    ("yarn.lock", "yarn"),
-                    ("package-lock.json", "npm"),
-                ];
-                let locked =
-                    |folder: &Path| locks.iter().find(|(file, _)| folder.join(file).is_file());
-                let named = option(self.runtime, "packagemanager")?.filter(|name| *name != "auto");
-                let manager = named
-                    .or(self.folder.ancestors().find_map(locked).map(|lock| lock.1))
-                    .unwrap_or("npm");
-                if !["npm", "pnpm", "yarn", "bun"].contains(&manager) {
-                    return Err(self
-                        .runtime
-                        .location
-                        .error(format!("`{manager}` is not a package manager"))
-                        .help("write npm, pnpm, yarn or bun"));
-                }
-                self.run(self.tool(manager)?.arg("install")).await
-            }
+            "nodejs" => self.install_node().await,
             "python" => self.install_python().await,
             "go" => self.run(self.tool("go")?.args(["mod", "tidy"])).await,
             "rust" => self.run(self.tool("cargo")?.arg("build")).await,
@@ -56,45 +58,70 @@ impl Dependencies<'_> {
         }
     }
 
+    async fn install_node(&self) -> Result<()> {
+        let manager = PackageManager::of_program(self.runtime, self.folder, self.machine)?;
+        let production = self.runtime.option("production").map(|node| node.flag("`production`"));
+        let root = install_root(self.folder);
+        let arguments = manager.install_arguments(&root, production.transpose()? == Some(true));
+        self.run(self.tool(manager.name())?.args(arguments).current_dir(root)).await
+    }
+
     async fn install_python(&self) -> Result<()> {
-        let is_plugin = self.root.join(cairn_plugins::MANIFEST).is_file();
-        let named = option(self.runtime, "virtualenv")?.map(|name| self.root.join(name));
-        match python::toolchain(self.runtime, self.folder, named.is_some())? {
-            "poetry" => self.run(self.tool("poetry")?.args(["install", "--no-ansi"])).await,
-            "uv" => {
-                let environment = named.iter().map(|path| ("UV_PROJECT_ENVIRONMENT", path));
-                self.run(self.tool("uv")?.arg("sync").envs(environment)).await
-            }
-            _ => {
-                let mut python = python::system_python(self.machine)?;
-                if let Some(environment) = named.or(is_plugin.then(|| self.root.join("venv"))) {
-                    if !environment.join("bin/python").exists() {
-                        self.run(Command::new(&python).args(["-m", "venv"]).arg(&environment))
-                            .await?;
-                    }
-                    python = environment.join("bin/python");
-                }
-                let inside =
-                    self.folder.ancestors().take_while(|folder| folder.starts_with(self.root));
-                let listed = inside
-                    .map(|folder| folder.join("requirements.txt"))
-                    .find(|file| file.is_file());
-                let mut pip = Command::new(python);
-                pip.args(["-m", "pip", "install", "--disable-pip-version-check"]);
-                match listed {
-                    // Paths in the list start from its folder.
-                    Some(file) => {
-                        pip.args(["-r", "requirements.txt"]).current_dir(file.with_file_name(""))
-                    }
-                    None if self.folder.join("pyproject.toml").is_file() => pip.arg("."),
-                    None => {
-                        return Err(Diagnostic::error("the program has no requirements.txt")
-                            .help("write one that lists `pulumi`"));
-                    }
-                };
-                self.run(&mut pip).await
+        let project = PythonProject::new(self.runtime, self.root, self.folder, self.machine)?;
+        match project.toolchain {
+            Toolchain::Pip => self.install_with_pip(project.named_environment).await,
+            Toolchain::Uv => self.install_with_uv(&project).await,
+            Toolchain::Poetry => {
+                let activated = project.named_environment.iter().map(|path| ("VIRTUAL_ENV", path));
+                self.run(self.tool("poetry")?.args(["install", "--no-ansi"]).envs(activated)).await
             }
         }
+    }
+
+    async fn install_with_uv(&self, project: &PythonProject<'_>) -> Result<()> {
+        let uv = self.machine.require("uv")?;
+        if let Some(mut sync) = project.uv_sync(&uv) {
+            return self.run(&mut sync).await;
+        }
+        // Pulumi's templates name uv as the toolchain while they only have a requirements.txt.
+        let environment = project.uv_environment();
+        let mut install = Command::new(&uv);
+        install.args(["pip", "install", "--python"]).arg(&environment);
+        self.add_requirements(&mut install)?;
+        if !environment.join("bin/python").exists() {
+            self.run(Command::new(&uv).arg("venv").arg(&environment)).await?;
+        }
+        self.run(&mut install).await
+    }
+
+    async fn install_with_pip(&self, named_environment: Option<PathBuf>) -> Result<()> {
+        let is_plugin = self.root.join(cairn_plugins::MANIFEST).is_file();
+        let mut python = python::system_python(self.machine)?;
+        if let Some(environment) = named_environment.or(is_plugin.then(|| self.root.join("venv"))) {
+            if !environment.join("bin/python").exists() {
+                self.run(Command::new(&python).args(["-m", "venv"]).arg(&environment)).await?;
+            }
+            python = environment.join("bin/python");
+        }
+        let mut pip = Command::new(python);
+        pip.args(["-m", "pip", "install", "--disable-pip-version-check"]);
+        self.add_requirements(&mut pip)?;
+        self.run(&mut pip).await
+    }
+
+    /// Tells a `pip install` what the program needs.
+    fn add_requirements(&self, pip: &mut Command) -> Result<()> {
+        let mut inside = self.folder.ancestors().take_while(|folder| folder.starts_with(self.root));
+        match inside.find(|folder| folder.join("requirements.txt").is_file()) {
+            // Paths in the list start from its folder.
+            Some(folder) => pip.args(["-r", "requirements.txt"]).current_dir(folder),
+            None if self.folder.join("pyproject.toml").is_file() => pip.arg("."),
+            None => {
+                return Err(Diagnostic::error("the program has no requirements.txt")
+                    .help("write one that lists `pulumi`"));
+            }
+        };
+        Ok(())
     }
 
     fn tool(&self, name: &str) -> Result<Command> {
@@ -123,8 +150,12 @@ impl Dependencies<'_> {
         match self.runtime.name.as_str() {
             "nodejs" => {
                 let modules = self.folder.ancestors().map(|folder| folder.join("node_modules"));
-                let packages =
-                    modules.filter(|it| it.is_dir()).take(1).flat_map(|it| children(&it));
+                // In a workspace, some packages are in the member's folder and the rest in the root's.
+                let root = install_root(self.folder);
+                let mut modules = modules.filter(|it| it.is_dir());
+                let nearest = modules.next();
+                let hoisted = modules.take_while(|it| it.starts_with(&root));
+                let packages = nearest.into_iter().chain(hoisted).flat_map(|it| children(&it));
                 let is_scope = |path: &Path| {
                     path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"@"))
                 };
@@ -178,7 +209,8 @@ impl Dependencies<'_> {
     }
 }
 
-fn children(folder: &Path) -> Vec<PathBuf> {
+/// Lists a folder in order. One that cannot be read is empty.
+pub(crate) fn children(folder: &Path) -> Vec<PathBuf> {
     let mut paths: Vec<_> =
         folder.read_dir().into_iter().flatten().flatten().map(|it| it.path()).collect();
     paths.sort();

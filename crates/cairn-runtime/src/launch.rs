@@ -21,8 +21,9 @@ const FINISHED: i32 = 100;
 pub(crate) const ALREADY_REPORTED: i32 = 32;
 const NO_SDK: i32 = 101;
 
-const SCRIPTS: [(&str, &str); 3] = [
+const SCRIPTS: [(&str, &str); 4] = [
     ("node.cjs", include_str!("../launchers/node.cjs")),
+    ("source_maps.cjs", include_str!("../launchers/source_maps.cjs")),
     ("typescript_cache.cjs", include_str!("../launchers/typescript_cache.cjs")),
     ("python.py", include_str!("../launchers/python.py")),
 ];
@@ -35,6 +36,8 @@ pub struct Machine {
     pub python_command: Option<String>,
     /// `UV_PROJECT_ENVIRONMENT`.
     pub uv_environment: Option<PathBuf>,
+    /// `PULUMI_PREFER_YARN`.
+    pub prefers_yarn: bool,
     /// For what is built from programs.
     pub cache_folder: PathBuf,
 }
@@ -117,7 +120,7 @@ impl Launcher {
             .help("correct `main` in Pulumi.yaml"));
         }
         let (language, script) = match runtime.name.as_str() {
-            "nodejs" => (Language::Node(Node::new(runtime, machine)?), "node.cjs"),
+            "nodejs" => (Language::Node(Node::new(runtime, &folder, machine)?), "node.cjs"),
             "python" => {
                 let python = Python::new(runtime, root, &folder, machine).await?;
                 (Language::Python(python), "python.py")
@@ -157,6 +160,7 @@ impl Launcher {
         let mut request = serde_json::json!({"config": program.config_texts(), "secretKeys": program.secret_config_keys(), "cache": self.cache.to_string_lossy()});
         let (mut command, install) = match &self.language {
             Language::Node(node) => {
+                node.check_packages(&self.folder)?;
                 (node.program(&self.script, &self.entry, program, endpoints), node.install_hint())
             }
             Language::Python(python) => {

@@ -4,7 +4,11 @@ mod dependencies;
 mod go;
 mod launch;
 mod node;
+mod node_locks;
+mod node_packages;
 mod python;
+mod python_environment;
+mod python_locks;
 mod rust;
 
 pub use dependencies::Dependencies;

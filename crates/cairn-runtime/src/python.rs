@@ -11,6 +11,7 @@ use cairn_protocol::{Logger, ProgramInfo};
 use tokio::process::Command;
 
 use crate::launch::{option, wait_for};
+use crate::python_environment::PythonProject;
 use crate::{Endpoints, Machine};
 
 pub(crate) struct Python {
@@ -34,19 +35,20 @@ impl Python {
                 .allow_keys("the python runtime", &["virtualenv", "toolchain", "typechecker"])?;
         }
         let type_checker = choice(runtime, "typechecker", &["mypy", "pyright"])?.map(str::to_owned);
-        let Some((environment, install)) = environment(runtime, root, folder, machine).await?
-        else {
+        let project = PythonProject::new(runtime, root, folder, machine)?;
+        let Some(environment) = project.prepare_environment().await? else {
             let executable = system_python(machine)?;
             let install = format!("{} -m pip install -r requirements.txt", executable.display());
             return Ok(Self { executable, variables: Vec::new(), install, type_checker });
         };
+        let install = project.install_command();
         let programs = environment.join("bin");
         let executable = find_program("python", [&programs]).ok_or_else(|| {
             Diagnostic::error(format!(
                 "there is no virtual environment at {}",
                 environment.display()
             ))
-            .help(format!("create it with `{install}`"))
+            .help(format!("create it with `cairn install` or `{install}`"))
         })?;
         let search_path = std::env::join_paths([&programs].into_iter().chain(&machine.search_path));
         let variables = [("VIRTUAL_ENV", environment.into())]
@@ -152,7 +154,8 @@ const SERVE_PACKAGE: &str = "import runpy, sys, tomllib; \
 const BOOTSTRAP: &str = "import sys; sys.path[:] = filter(None, sys.path); \
     exec(compile(open(sys.argv[1], 'rb').read(), '<cairn>', 'exec'))";
 
-fn choice<'a>(
+/// The value of a runtime option that must be one of `valid`.
+pub(crate) fn choice<'a>(
     runtime: &'a Runtime,
     name: &str,
     valid: &[&str],
@@ -166,18 +169,6 @@ fn choice<'a>(
     }
 }
 
-pub(crate) fn toolchain<'a>(
-    runtime: &'a Runtime,
-    folder: &Path,
-    has_virtualenv: bool,
-) -> Result<&'a str, Diagnostic> {
-    Ok(match choice(runtime, "toolchain", &["auto", "pip", "poetry", "uv"])? {
-        None | Some("auto") if !has_virtualenv && folder.join("uv.lock").is_file() => "uv",
-        None | Some("auto") if !has_virtualenv && folder.join("poetry.lock").is_file() => "poetry",
-        other => other.unwrap_or("pip"),
-    })
-}
-
 pub(crate) fn system_python(machine: &Machine) -> Result<PathBuf, Diagnostic> {
     let names =
         machine.python_command.as_deref().map_or(vec!["python3", "python"], |name| vec![name]);
@@ -189,58 +180,4 @@ pub(crate) fn system_python(machine: &Machine) -> Result<PathBuf, Diagnostic> {
         Diagnostic::error(format!("the project needs Python, and `{}` was not found", names[0]))
             .help("install Python 3, or name it in PULUMI_PYTHON_CMD")
     })
-}
-
-/// The project's virtual environment, if it has one, and the command that makes it.
-async fn environment(
-    runtime: &Runtime,
-    root: &Path,
-    folder: &Path,
-    machine: &Machine,
-) -> Result<Option<(PathBuf, String)>, Diagnostic> {
-    // Pulumi installs a plugin's dependencies there unless told otherwise.
-    let of_plugin = root.join(cairn_plugins::MANIFEST).is_file() && root.join("venv").is_dir();
-    let named = option(runtime, "virtualenv")?.or(of_plugin.then_some("venv"));
-    let nearest = |file: &str| folder.ancestors().find(|folder| folder.join(file).is_file());
-    Ok(match (toolchain(runtime, folder, named.is_some())?, named) {
-        ("poetry", _) => {
-            Some((poetry_environment(folder, machine).await?, "poetry install".into()))
-        }
-        ("uv", Some(named)) => {
-            Some((root.join(named), format!("UV_PROJECT_ENVIRONMENT={named} uv sync")))
-        }
-        ("uv", None) => {
-            let home = nearest("uv.lock").or_else(|| nearest("pyproject.toml")).unwrap_or(root);
-            Some((
-                home.join(machine.uv_environment.as_deref().unwrap_or(Path::new(".venv"))),
-                "uv sync".into(),
-            ))
-        }
-        (_, named) => named.map(|named| {
-            (
-                root.join(named),
-                format!("python3 -m venv {named} && {named}/bin/pip install -r requirements.txt"),
-            )
-        }),
-    })
-}
-
-async fn poetry_environment(folder: &Path, machine: &Machine) -> Result<PathBuf, Diagnostic> {
-    let poetry = find_program("poetry", &machine.search_path).ok_or_else(|| {
-        Diagnostic::error("the project uses Poetry, and `poetry` is not on PATH")
-            .help("install Poetry")
-    })?;
-    let answer = Command::new(poetry)
-        .args(["env", "info", "--path"])
-        .current_dir(folder)
-        .kill_on_drop(true)
-        .output()
-        .await;
-    match answer {
-        Ok(answer) if answer.status.success() => {
-            Ok(String::from_utf8_lossy(&answer.stdout).trim().into())
-        }
-        _ => Err(Diagnostic::error("Poetry has no environment for this project")
-            .help("create it with `poetry install`")),
-    }
 }

@@ -97,6 +97,7 @@ pub(crate) fn read(interactive: bool, lock_timeout: Duration) -> Result<Environm
                 .collect(),
             cache_folder: home.join("cairn"),
             python_command: variable("PULUMI_PYTHON_CMD"),
+            prefers_yarn: is_on("PULUMI_PREFER_YARN"),
             uv_environment: variable("UV_PROJECT_ENVIRONMENT").map(PathBuf::from),
         },
         passphrases: Arc::new(UserPassphrase { interactive, typed: OnceLock::new() }),

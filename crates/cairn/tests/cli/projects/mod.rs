@@ -1,3 +1,5 @@
 //! Projects as people set them up: their compilers, package managers, workspaces and lock files.
 
+mod node_packages;
+mod python;
 mod typescript;

@@ -1,0 +1,40 @@
+// Makes stack traces name the lines of the TypeScript source, whichever tool compiles it.
+//
+// The SDK formats stack traces with `source-map-support`, and tells the engine from them where each
+// resource is declared. That library looks for source maps on disk, but tsx and the loaders of ES
+// modules only hand theirs to Node. This module lets the library ask Node.
+"use strict";
+
+/** @type {any} Its newer functions are missing in older versions of Node. */
+const modules = require("node:module");
+const { fileURLToPath } = require("node:url");
+
+/** @returns {string} */
+function toPath(/** @type {string} */ place) {
+  return place.startsWith("file:") ? fileURLToPath(place) : place;
+}
+
+/** @returns {{url: string, map: object} | null} */
+function retrieveSourceMap(/** @type {string} */ file) {
+  const map = modules.findSourceMap(file)?.payload;
+  return map ? { url: toPath(file), map: { ...map, sources: map.sources.map(toPath) } } : null;
+}
+
+/**
+ * Must be called again after ts-node 10 registers, because that puts its own fork in the library's place.
+ * @param {NodeJS.Require} requireFromSdk
+ * @returns {void}
+ */
+exports.install = (requireFromSdk) => {
+  let library;
+  try {
+    library = requireFromSdk.resolve("source-map-support");
+  } catch {
+    return;
+  }
+  if (!process.sourceMapsEnabled) {
+    // Reading the maps of a large provider SDK would slow every run down.
+    modules.setSourceMapsSupport?.(true, { nodeModules: false });
+  }
+  requireFromSdk(library).install({ retrieveSourceMap });
+};
