@@ -70,7 +70,9 @@ impl Run {
         goal.inputs = self.hash_assets(goal.inputs).await?;
         add_sources(&goal.inputs, &mut goal.property_dependencies);
         let what = format!("the component `{}` of type {}", goal.name, goal.type_token);
-        let mut built = self.delegate(what, provider.construct(goal, self.context())).await?;
+        let place = self.places.note_component(&goal);
+        let built = self.delegate(what, provider.construct(goal, self.context())).await;
+        let mut built = built.map_err(|halt| halt.or_at(place))?;
         self.ledger().builders.extend(reference.map(|reference| (built.urn.clone(), reference)));
         self.take_result(&mut built.outputs, &mut built.dependencies);
         let outcome = if self.preview() { Outcome::Planned } else { Outcome::Done };

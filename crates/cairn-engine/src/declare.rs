@@ -63,6 +63,7 @@ impl Run {
             self.abort(diagnostic);
             MonitorError::Stopped
         })?;
+        self.places.note_resource(&urn, &goal);
         let deployed = async {
             let wanted = if included || indispensable {
                 Some(self.wanted(&urn, &goal, &heritage).await)

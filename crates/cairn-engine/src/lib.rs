@@ -22,6 +22,7 @@ mod limit;
 mod lookalikes;
 mod monitor;
 mod permit;
+mod places;
 mod plan;
 mod plugin_notes;
 mod providers;

@@ -57,6 +57,7 @@ pub(crate) struct Run {
     pub host: Arc<dyn Host>,
     pub reporter: Arc<Reporter>,
     pub journal: Arc<dyn Journal>,
+    pub places: crate::places::Places,
     pub providers: Providers,
     pub clock: Clock,
     pub id_locks: IdLocks,
@@ -104,6 +105,7 @@ impl Run {
             host: host.clone(),
             reporter: reporter.clone(),
             journal: journal.clone(),
+            places: Default::default(),
             providers: Providers::new(base),
             clock: Clock::default(),
             id_locks: IdLocks::default(),
@@ -313,6 +315,7 @@ impl Run {
     }
 
     pub(crate) fn fail(&self, diagnostic: Diagnostic) {
+        let diagnostic = self.places.locate(diagnostic);
         self.summary().ending = Ending::Failed;
         self.tell(diagnostic);
     }

@@ -1,9 +1,8 @@
 //! A program's requests, to and from model types.
 
 use std::collections::BTreeMap;
-use std::path::Path;
 
-use cairn_model::{Diagnostic, Location, tagged};
+use cairn_model::{Diagnostic, tagged};
 use cairn_protocol::{Dependencies, Goal, Invocation, MethodCall, PluginChoice, ResourceOptions};
 
 use crate::options::{self, Result, list, optional, recast, text, texts};
@@ -90,26 +89,6 @@ pub(crate) fn from_registration(
         property_dependencies,
         options,
         places: Vec::new(),
-    })
-}
-
-/// The innermost call that is in the project's own files.
-pub(crate) fn place(request: &proto::RegisterResourceRequest, root: &Path) -> Option<Location> {
-    let frames = request
-        .stack_trace
-        .iter()
-        .flat_map(|trace| &trace.frames)
-        .filter_map(|frame| frame.pc.as_ref());
-    frames.chain(&request.source_position).find_map(|position| {
-        let path = percent_encoding::percent_decode_str(position.uri.strip_prefix("file://")?)
-            .decode_utf8()
-            .ok()?;
-        let file = Path::new(&*path).strip_prefix(root).ok()?;
-        let is_library = file.starts_with("sdks")
-            || file.iter().any(|part| part == "node_modules" || part == "site-packages");
-        let [line, column] =
-            [position.line, position.column].map(|number| number.max(1).unsigned_abs());
-        (!is_library).then(|| Location { file: file.to_string_lossy().into(), line, column })
     })
 }
 

@@ -11,6 +11,7 @@ mod language;
 mod monitor_client;
 mod monitor_service;
 mod options;
+mod places;
 mod provider_client;
 mod provider_service;
 mod server;

@@ -14,6 +14,7 @@ use tonic::{Request, Response, Status};
 
 use crate::callbacks::RemoteCallback;
 use crate::options::{self, Result};
+use crate::places::Places;
 use crate::proto::{self, ResourceMonitorFeature as Feature};
 use crate::values::{Accepts, decode};
 use crate::{Answer, component, goal};
@@ -40,6 +41,7 @@ static PACKAGES: Mutex<Vec<PluginChoice>> = Mutex::new(Vec::new());
 pub(crate) struct MonitorService {
     monitor: Arc<dyn Monitor>,
     program: ProgramInfo,
+    places: Places,
     /// A provider that builds components is only a part of the program, and cannot end it.
     is_whole_program: bool,
     channels: Mutex<HashMap<String, Channel>>,
@@ -80,6 +82,7 @@ impl MonitorService {
     ) -> Self {
         Self {
             monitor,
+            places: Places::new(&program),
             program,
             is_whole_program,
             channels: Mutex::default(),
@@ -188,7 +191,9 @@ impl proto::resource_monitor_server::ResourceMonitor for MonitorService {
                 .map(transform)
                 .collect::<Result<_>>()?;
             let package = package(&request.package_ref)?;
-            let place = goal::place(&request, &self.program.root_directory);
+            let place = self
+                .places
+                .of_request(request.stack_trace.as_ref(), request.source_position.as_ref());
             let mut goal = goal::from_registration(request, package)?;
             goal.places.extend(place.map(|place| (Default::default(), place)));
             goal.options.transforms = transforms;
@@ -232,11 +237,14 @@ impl proto::resource_monitor_server::ResourceMonitor for MonitorService {
                 &request.plugin_checksums,
             ),
         );
-        let goal = self
+        let place =
+            self.places.of_request(request.stack_trace.as_ref(), request.source_position.as_ref());
+        let mut goal = self
             .require(format!("the resource `{}`", request.name), || {
                 goal::from_read(request, plugin?)
             })
             .await;
+        goal.places.extend(place.map(|place| (Default::default(), place)));
         let read = unless_stopped(self.monitor.read_resource(goal, id).await).await?;
         Ok(Response::new(proto::ReadResourceResponse {
             urn: read.urn.to_string(),
@@ -312,16 +320,24 @@ impl proto::resource_monitor_server::ResourceMonitor for MonitorService {
             &request.plugin_download_url,
             &request.plugin_checksums,
         );
+        let place =
+            self.places.of_request(request.stack_trace.as_ref(), request.source_position.as_ref());
         let invocation = self
             .require(format!("the function `{}`", request.tok), || {
                 goal::from_invoke(request, plugin?)
             })
             .await;
-        let (mut result, unknown) =
-            match unless_stopped(self.monitor.invoke(invocation).await).await? {
-                InvocationResult::Known(result) => (result, false),
-                InvocationResult::Unknown => (PropertyMap::new(), true),
-            };
+        let token = invocation.token.clone();
+        let answer = match self.monitor.invoke(invocation).await {
+            Err(MonitorError::Function(error)) => {
+                Err(MonitorError::Function(self.places.explain_failure(&error, &token, place)))
+            }
+            other => other,
+        };
+        let (mut result, unknown) = match unless_stopped(answer).await? {
+            InvocationResult::Known(result) => (result, false),
+            InvocationResult::Unknown => (PropertyMap::new(), true),
+        };
         result.retain(|_, value| *value != Value::Unknown);
         Ok(Response::new(proto::ResourceInvokeResponse {
             r#return: accepts.encode(&result),

@@ -1,15 +1,19 @@
 """Runs a program on the Pulumi SDK. The request arrives as JSON on standard input."""
 
 import asyncio
+import contextvars
+import functools
 import glob
 import inspect
 import json
 import logging
 import os
+import pathlib
 import runpy
 import sys
 import traceback
 import types
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
@@ -44,6 +48,61 @@ def wait_in_bulk() -> None:
         return await asyncio.wait(tasks, return_when=return_when, **options)
 
     vars(pulumi.runtime.stack)["asyncio"] = types.SimpleNamespace(**{**vars(asyncio), "wait": wait})
+
+
+@functools.cache
+def file_uri(path: str) -> str:
+    return pathlib.Path(path).absolute().as_uri()
+
+
+def current_stack() -> Any:
+    """Returns the calls that led here, innermost first, as the engine's `StackTrace` message."""
+    trace = sys.modules["pulumi.runtime.proto.source_pb2"].StackTrace()
+    for frame, line in traceback.walk_stack(sys._getframe()):
+        path = frame.f_code.co_filename
+        if not path.startswith("<") and "site-packages" not in path:
+            trace.frames.add(pc={"uri": file_uri(path), "line": line})
+    return trace
+
+
+def report_callers() -> None:
+    """Makes the SDK tell the engine which line declares a resource or calls a function.
+
+    By itself it finds no line for a resource whose class is not generated, and sends none for a
+    function, whose error would then name no line at all if the function returns an output.
+    """
+    resources = sys.modules["pulumi.runtime.resource"]
+    functions = sys.modules["pulumi.runtime.invoke"]
+    if not hasattr(resources, "_get_stack_trace"):
+        return
+    vars(resources)["_get_stack_trace"] = current_stack
+
+    # The request is built later, in a task, which starts with a copy of the caller's context.
+    caller: contextvars.ContextVar[Any] = contextvars.ContextVar("caller", default=None)
+
+    def noting_caller(function: Callable[..., Any]) -> Callable[..., Any]:
+        @functools.wraps(function)
+        def call(*arguments: Any, **options: Any) -> Any:
+            token = caller.set(current_stack())
+            try:
+                return function(*arguments, **options)
+            finally:
+                caller.reset(token)
+
+        return call
+
+    for name in ["invoke", "invoke_single", "invoke_output", "invoke_output_single"]:
+        if hasattr(pulumi.runtime, name):
+            setattr(pulumi.runtime, name, noting_caller(getattr(pulumi.runtime, name)))
+
+    messages = functions.resource_pb2
+
+    def request(**fields: Any) -> Any:
+        return messages.ResourceInvokeRequest(**{"stackTrace": caller.get(), **fields})
+
+    vars(functions)["resource_pb2"] = types.SimpleNamespace(
+        **{**vars(messages), "ResourceInvokeRequest": request}
+    )
 
 
 def configure(request: dict[str, Any]) -> None:
@@ -92,6 +151,7 @@ def main() -> int:
     sys.path[:0] = [os.getcwd(), *generated_sdks(request["settings"]["root_directory"])]
     allow_deep_values()
     wait_in_bulk()
+    report_callers()
     # A failed program leaves tasks behind, and asyncio would describe each of them.
     logging.getLogger("asyncio").setLevel(logging.CRITICAL)
     loop = asyncio.new_event_loop()

@@ -1,21 +1,18 @@
 //! Values and their differences, one property to a line.
 
 use std::collections::BTreeSet;
-use std::time::{Duration, Instant};
 
 use cairn_model::{ArchiveSource, AssetSource, PropertyMap, Value};
-use similar::{Algorithm, ChangeTag, DiffTag, TextDiff};
+use similar::{ChangeTag, TextDiff};
 
+use super::members::{self, MATCH_TIME};
 use super::style::{DIM, GREEN, PLAIN, RED, YELLOW, one_line, paint};
 use crate::arguments::Show;
 
 const LONGEST_TEXT: usize = 400;
 const MOST_LINES: usize = 200;
 const CONTEXT_LINES: usize = 2;
-const MATCH_TIME: Duration = Duration::from_secs(2);
-
-/// Pairing changed items by likeness compares each with each.
-const MOST_COMPARISONS: usize = 10_000;
+const MOST_MOVES: usize = 5;
 
 pub(crate) struct Differ {
     show_secrets: bool,
@@ -120,9 +117,7 @@ impl Differ {
             (Some(old), None) => self.whole('-', depth, label, old),
             (Some(Value::Object(old)), Some(Value::Object(new))) => {
                 self.line('~', depth, &format!("{label}:"));
-                for key in Value::changed_keys(old, new).collect::<BTreeSet<_>>() {
-                    self.change(depth + 1, &one_line(key), old.get(key), new.get(key));
-                }
+                self.fields(depth + 1, old, new);
             }
             (Some(Value::Array(old)), Some(Value::Array(new))) => {
                 self.line('~', depth, &format!("{label}:"));
@@ -152,48 +147,72 @@ impl Differ {
         }
     }
 
-    /// Items that only moved because others came or went are not shown.
+    fn fields(&mut self, depth: usize, old: &PropertyMap, new: &PropertyMap) {
+        for key in Value::changed_keys(old, new).collect::<BTreeSet<_>>() {
+            self.change(depth, &one_line(key), old.get(key), new.get(key));
+        }
+    }
+
+    /// Shows the members of a list that are removed, added or changed. Those that only shift because
+    /// others come or go are left out, and a new order takes one line.
     fn items(&mut self, depth: usize, old: &[Value], new: &[Value]) {
-        let [before, after] =
-            [old, new].map(|items| items.iter().map(Value::to_exposed_json).collect::<Vec<_>>());
-        let deadline = Some(Instant::now() + MATCH_TIME);
-        for edit in
-            similar::capture_diff_slices_deadline(Algorithm::Myers, &before, &after, deadline)
-        {
-            let (tag, removed, added) = edit.as_tag_tuple();
-            if tag == DiffTag::Equal {
-                continue;
-            }
-            let mut unpaired: Vec<_> = removed.collect();
-            let is_small = unpaired.len() * added.len() <= MOST_COMPARISONS;
-            let is_one_for_one = unpaired.len() == 1 && added.len() == 1;
-            let mut pairs = Vec::new();
-            for index in added {
-                let scores = unpaired
-                    .iter()
-                    .filter(|_| is_small)
-                    .map(|other| likeness(&old[*other], &new[index]));
-                let best = scores.enumerate().max_by_key(|(at, score)| (*score, usize::MAX - at));
-                pairs.push((
-                    best.filter(|(_, score)| *score > 0 || is_one_for_one)
-                        .map(|(at, _)| unpaired.remove(at)),
-                    index,
-                ));
-            }
-            unpaired
-                .into_iter()
-                .for_each(|index| self.whole('-', depth, &format!("[{index}]"), &old[index]));
-            for (partner, index) in pairs {
-                match partner {
-                    Some(partner) => self.change(
-                        depth,
-                        &format!("[{index}]"),
-                        Some(&old[partner]),
-                        Some(&new[index]),
-                    ),
-                    None => self.whole('+', depth, &format!("[{index}]"), &new[index]),
+        let partners = members::partners(old, new);
+        let kept: BTreeSet<_> = partners.iter().flatten().copied().collect();
+        for (from, member) in old.iter().enumerate().filter(|(from, _)| !kept.contains(from)) {
+            self.whole('-', depth, &format!("[{from}]"), member);
+        }
+        // A plain value has no fields to tell it by, so the values beside it are shown.
+        let is_plain_edit = |to: usize| {
+            let partner = partners.get(to).copied().flatten();
+            partner.is_some_and(|from| {
+                members::is_scalar(&old[from]) && !old[from].same_content(&new[to])
+            })
+        };
+        for (to, (member, partner)) in new.iter().zip(&partners).enumerate() {
+            let label = format!("[{to}]");
+            match partner.map(|from| &old[from]) {
+                None => self.whole('+', depth, &label, member),
+                Some(was) if !was.same_content(member) => {
+                    self.member(depth, &label, was, member, new)
+                }
+                Some(was) => {
+                    let is_beside_edit = is_plain_edit(to + 1) || (to > 0 && is_plain_edit(to - 1));
+                    if is_beside_edit && members::is_scalar(was) && members::is_scalar(member) {
+                        self.neighbour(depth, &label, member);
+                    }
                 }
             }
+        }
+        self.order(depth, &members::moves(&partners));
+    }
+
+    /// Shows a changed member of a list, starting with the unchanged fields that identify it.
+    fn member(&mut self, depth: usize, label: &str, old: &Value, new: &Value, siblings: &[Value]) {
+        let (old, new) = (self.open(old), self.open(new));
+        let (Value::Object(old_fields), Value::Object(new_fields)) = (old, new) else {
+            return self.change(depth, label, Some(old), Some(new));
+        };
+        self.line('~', depth, &format!("{label}:"));
+        for field in members::identifying_fields(old, new, siblings) {
+            self.neighbour(depth + 1, &one_line(&field.path.to_string()), field.value);
+        }
+        self.fields(depth + 1, old_fields, new_fields);
+    }
+
+    fn neighbour(&mut self, depth: usize, label: &str, value: &Value) {
+        let text = format!("{label}: {}", self.brief(value, 0));
+        self.line(' ', depth, &paint(DIM, &text));
+    }
+
+    fn order(&mut self, depth: usize, moves: &[(usize, usize)]) {
+        let shown = if self.in_full { moves.len() } else { moves.len().min(MOST_MOVES) };
+        let mut parts: Vec<_> =
+            moves[..shown].iter().map(|(from, to)| format!("[{from}] moves to [{to}]")).collect();
+        if moves.len() > shown {
+            parts.push(format!("and {} more", moves.len() - shown));
+        }
+        if !parts.is_empty() {
+            self.line('~', depth, &format!("order: {}", parts.join(", ")));
         }
     }
 
@@ -268,14 +287,6 @@ fn structure(text: &str) -> Option<Value> {
         .flatten()
 }
 
-/// How many members two maps have in common.
-fn likeness(old: &Value, new: &Value) -> usize {
-    let (Value::Object(old), Value::Object(new)) = (old, new) else { return 0 };
-    old.iter()
-        .filter(|(key, value)| new.get(*key).is_some_and(|other| other.same_content(value)))
-        .count()
-}
-
 #[cfg(test)]
 mod tests {
     use serde_json::json;
@@ -305,9 +316,63 @@ mod tests {
             "+ from: \"z\"",
             "+ port: 22",
             "~ [3]:",
+            "port: 443",
             "~ from: \"b\" => \"c\"",
         ];
         assert_eq!(diff(old, new), expected);
+    }
+
+    #[test]
+    fn a_changed_member_is_found_wherever_it_moved_and_shows_what_identifies_it() {
+        let rule =
+            |port, from| json!({"port": port, "protocol": "tcp", "from": [from], "note": ""});
+        let old = value(json!([rule(22, "office"), rule(80, "all"), rule(443, "all")]));
+        let new = value(json!([rule(80, "all"), rule(443, "all"), rule(22, "all")]));
+        let expected = [
+            "~ p:",
+            "~ [2]:",
+            "port: 22",
+            "protocol: \"tcp\"",
+            "~ from:",
+            "~ [0]: \"office\" => \"all\"",
+            "~ order: [0] moves to [2]",
+        ];
+        assert_eq!(diff(old, new), expected);
+    }
+
+    #[test]
+    fn a_new_order_takes_one_line() {
+        let old: Vec<_> = (0..1000).map(|port| json!({"port": port})).collect();
+        let new: Vec<_> = old.iter().rev().collect();
+        let lines = diff(value(json!(old)), value(json!(new)));
+        assert_eq!(lines.len(), 2);
+        assert!(lines[1].starts_with("~ order: ") && lines[1].ends_with("more"), "{lines:?}");
+    }
+
+    #[test]
+    fn a_member_without_fields_of_its_own_is_identified_by_nested_ones_or_its_neighbours() {
+        let policy = |cidr| value(json!([{"from": {"cidr": cidr}, "ports": [{"port": 22}]}]));
+        let expected = ["~ p:", "~ [0]:", "ports[0].port: 22", "~ from:", "~ cidr: \"a\" => \"b\""];
+        assert_eq!(diff(policy("a"), policy("b")), expected);
+        let arguments = |port| value(json!(["serve", "--port", port]));
+        let expected = ["~ p:", "[1]: \"--port\"", "~ [2]: \"80\" => \"22\""];
+        assert_eq!(diff(arguments("80"), arguments("22")), expected);
+    }
+
+    #[test]
+    fn a_neighbour_that_is_secret_on_either_side_is_not_shown() {
+        let list = |size: f64, name: Value| {
+            let fields = [("name".into(), name.clone()), ("size".into(), Value::Number(size))];
+            Value::Array(vec![Value::Object(fields.into()), name, Value::Number(size)])
+        };
+        let (plain, secret) = (Value::from("hunter2"), Value::from("hunter2").into_secret());
+        for (old, new) in [(&plain, &secret), (&secret, &plain)] {
+            let (old, new) = (list(1.0, old.clone()), list(2.0, new.clone()));
+            let mut lines = Vec::new();
+            members::describe_changes(&old, &new, &mut lines);
+            lines.extend(diff(old, new));
+            assert_eq!(lines, ["~ p:", "~ [0]:", "~ size: 1 => 2", "~ [2]: 1 => 2"]);
+        }
     }
 
     #[test]

@@ -4,8 +4,9 @@ use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
 use cairn_engine::{Op, Reason, Step};
-use cairn_model::{PropertyPath, ResourceState, Urn, Value};
+use cairn_model::{PropertyPath, Urn};
 
+use super::renames;
 use super::style::one_line;
 
 const LONGEST_CHAIN: usize = 8;
@@ -32,11 +33,11 @@ pub(super) fn review(steps: &[Arc<Step>], runtime: &str) -> Review {
         };
         review.insert(step.urn.clone(), sentences);
     }
-    for (old, new) in renames(steps) {
+    for (old, new) in renames::find(steps) {
         let sentence = format!(
             "This looks like {} under a new name. To keep the object, give it the option: {}",
             quoted(old.urn.name()),
-            alias(old, new, runtime)
+            renames::alias(old, new, runtime)
         );
         review.entry(new.urn.clone()).or_default().push(sentence);
     }
@@ -119,85 +120,4 @@ fn cause<'a>(step: &Step, changed: &HashMap<&Urn, &'a Step>) -> Option<&'a Step>
         .into_iter()
         .filter_map(|urn| changed.get(urn).copied())
         .min_by_key(|step| step.op != Op::Replace)
-}
-
-/// The inputs without those that are made from the resource's name, which a rename changes too.
-fn likeness(state: &ResourceState) -> BTreeMap<&str, Value> {
-    let generated =
-        |value: &Value| value.as_str().is_some_and(|text| text.starts_with(state.urn.name()));
-    let own = state.inputs.iter().filter(|(key, value)| {
-        !(key.starts_with("__") || (key.to_lowercase().ends_with("name") && generated(value)))
-    });
-    let mut own: BTreeMap<_, _> =
-        own.map(|(key, value)| (key.as_str(), value.without_secrets())).collect();
-    if let Some(Value::Object(metadata)) = own.get_mut("metadata") {
-        metadata.retain(|key, value| key != "name" || !generated(value));
-    }
-    own
-}
-
-/// Pairs of a deleted and a created resource that nothing else could be paired with.
-fn renames(steps: &[Arc<Step>]) -> Vec<(&ResourceState, &ResourceState)> {
-    type Sides<'a> = [Vec<&'a ResourceState>; 2];
-    let (mut by_inputs, mut by_type): (BTreeMap<_, Sides<'_>>, BTreeMap<_, Sides<'_>>) =
-        Default::default();
-    for step in steps.iter().filter(|step| {
-        !step.is_refresh() && !step.urn.is_stack() && !step.urn.is_default_provider()
-    }) {
-        let (side, Some(state)) = (match step.op {
-            Op::Delete => (0, &step.old),
-            Op::Create => (1, &step.new),
-            _ => continue,
-        }) else {
-            continue;
-        };
-        by_inputs
-            .entry((&state.type_token, serde_json::json!(likeness(state)).to_string()))
-            .or_default()[side]
-            .push(state);
-    }
-    let mut pairs = Vec::new();
-    for ((token, _), [old, new]) in by_inputs {
-        match (&old[..], &new[..]) {
-            ([old], [new]) => pairs.push((*old, *new)),
-            _ => [old, new]
-                .into_iter()
-                .zip(by_type.entry(token).or_default())
-                .for_each(|(states, side)| side.extend(states)),
-        }
-    }
-    // An input that comes from another renamed resource is unknown.
-    let could_be = |old: &ResourceState, new: &ResourceState| {
-        let (was, is) = (likeness(old), likeness(new));
-        was.keys().eq(is.keys())
-            && was
-                .values()
-                .zip(is.values())
-                .all(|(was, is)| is.contains_unknowns() || was.same_content(is))
-    };
-    pairs.extend(by_type.values().filter_map(|[old, new]| match (&old[..], &new[..]) {
-        ([old], [new]) if could_be(old, new) => Some((*old, *new)),
-        _ => None,
-    }));
-    pairs
-}
-
-/// By name where that is enough, since a URN holds for only one stack.
-fn alias(old: &ResourceState, new: &ResourceState, runtime: &str) -> String {
-    let by_name = old.urn.qualified_type() == new.urn.qualified_type();
-    let text =
-        serde_json::json!(if by_name { old.urn.name() } else { old.urn.as_str() }).to_string();
-    match (runtime, by_name) {
-        ("python", true) => format!("aliases=[pulumi.Alias(name={text})]"),
-        ("python", false) => format!("aliases=[{text}]"),
-        ("go", true) => {
-            format!("pulumi.Aliases([]pulumi.Alias{{{{Name: pulumi.String({text})}}}})")
-        }
-        ("go", false) => format!("pulumi.Aliases([]pulumi.Alias{{{{URN: pulumi.URN({text})}}}})"),
-        ("rust", _) => format!(".alias({text})"),
-        ("yaml", true) => format!("aliases: [{{ name: {} }}]", text.replace('$', "$$")),
-        ("yaml", false) => format!("aliases: [{}]", text.replace('$', "$$")),
-        (_, true) => format!("aliases: [{{ name: {text} }}]"),
-        (_, false) => format!("aliases: [{text}]"),
-    }
 }

@@ -4,8 +4,11 @@ use std::collections::BTreeSet;
 
 use anstyle::Style;
 use cairn_engine::{Op, Reason, Step};
-use cairn_model::{PropertyMap, PropertyPath, Value};
+use cairn_model::{PropertyMap, PropertyPath, Segment, Value};
 
+use super::members::describe_changes;
+use super::renames::DEFAULTS;
+use super::sets::{self, Outputs};
 use super::style::{self, CYAN, GREEN, MAGENTA, PLAIN, RED, YELLOW};
 use crate::arguments::Show;
 
@@ -84,7 +87,7 @@ pub(crate) fn is_shown(step: &Step, tense: Tense, show: &Show) -> bool {
 
 /// What providers and the engine keep among a resource's properties.
 const NOTES: [&str; 6] = [
-    "__defaults",
+    DEFAULTS,
     "__doubtful",
     "__internal",
     "__meta",
@@ -103,11 +106,35 @@ fn roots<'a>(paths: impl Iterator<Item = &'a String>) -> BTreeSet<String> {
     paths.filter_map(|path| PropertyPath::lenient(path).root().map(str::to_owned)).collect()
 }
 
+/// Removes the lists of defaults, which providers keep in nested objects too.
+fn remove_default_lists(value: &mut Value) {
+    if let Value::Object(fields) = value {
+        fields.remove(DEFAULTS);
+    }
+    value.children_mut().for_each(remove_default_lists);
+}
+
+/// Masks what `path` leads to, so that it is not shown as the unchanged neighbour of a change.
+fn mask(value: &mut Value, path: &[Segment]) {
+    let Some((first, rest)) = path.split_first() else {
+        *value = std::mem::take(value).into_secret();
+        return;
+    };
+    let children: Vec<_> = match (first, value) {
+        (Segment::Key(key), Value::Object(fields)) => fields.get_mut(key).into_iter().collect(),
+        (Segment::Index(index), Value::Array(items)) => items.get_mut(*index).into_iter().collect(),
+        (Segment::Any, value) => value.children_mut().collect(),
+        _ => Vec::new(),
+    };
+    children.into_iter().for_each(|child| mask(child, rest));
+}
+
 /// The properties to compare: inputs, but outputs where a refresh or the provider saw the change there.
 pub(crate) fn sides(step: &Step) -> Sides {
     let both = [&step.old, &step.new].map(Option::as_deref);
     let [mut old, mut new] =
         both.map(|state| state.map(|state| state.inputs.clone()).unwrap_or_default());
+    old.values_mut().chain(new.values_mut()).for_each(remove_default_lists);
     if let [Some(before), Some(after)] = both {
         let named = roots(
             step.diff.changed.iter().chain(&step.diff.replaces).chain(step.diff.detailed.keys()),
@@ -115,11 +142,22 @@ pub(crate) fn sides(step: &Step) -> Sides {
         if step.is_refresh() {
             (old, new) = (before.outputs.clone(), after.outputs.clone());
         } else if !named.is_empty() {
+            // A provider that compares with the live object does so in its own spelling of lists.
+            let against_outputs = step.diff.detailed.iter().filter(|(_, it)| !it.against_inputs);
+            let against_outputs = roots(against_outputs.map(|(path, _)| path));
             for key in &named {
-                if let (Some(input), Some(output)) = (old.get(key), before.outputs.get(key))
-                    && new.get(key).is_some_and(|wanted| wanted.same_content(input))
-                {
-                    old.insert(key.clone(), output.clone());
+                let (Some(input), Some(wanted)) = (old.get_mut(key), new.get(key)) else {
+                    continue;
+                };
+                let outputs =
+                    Outputs { before: before.outputs.get(key), planned: after.outputs.get(key) };
+                if let Some(output) = outputs.before.filter(|_| wanted.same_content(input)) {
+                    *input = output
+                        .clone()
+                        .secret_if(wanted.contains_secrets() && !output.contains_secrets());
+                    sets::align(input, wanted, outputs);
+                } else if against_outputs.contains(key) {
+                    sets::align(input, wanted, outputs);
                 }
             }
             // A change may come from the provider's settings, and show in outputs alone.
@@ -140,6 +178,11 @@ pub(crate) fn sides(step: &Step) -> Sides {
             [&mut old, &mut new]
                 .into_iter()
                 .for_each(|side| side.retain(|key, _| path.root().is_some_and(|root| root != key)));
+        }
+        for side in [&mut old, &mut new] {
+            let named =
+                side.iter_mut().filter(|(key, _)| path.root().is_none_or(|root| root == *key));
+            named.for_each(|(_, value)| mask(value, path.0.get(1..).unwrap_or_default()));
         }
     }
 
@@ -182,8 +225,21 @@ pub(crate) fn note(step: &Step) -> String {
     if keys.is_empty() {
         step.new.iter().filter(|new| !new.hide_diff.is_empty()).map(|_| "diff hidden").collect()
     } else {
-        style::one_line(&format!("diff: {}{}", keys.join(" "), forcing_field(step)))
+        let members = changed_members(old, new);
+        style::one_line(&format!("diff: {}{members}{}", keys.join(" "), forcing_field(step)))
     }
+}
+
+/// Names the first few members of lists that change, such as the rule for port 22.
+fn changed_members(old: PropertyMap, new: PropertyMap) -> String {
+    const MOST_MEMBERS: usize = 3;
+    let mut members = Vec::new();
+    describe_changes(&Value::Object(old), &Value::Object(new), &mut members);
+    if members.len() > MOST_MEMBERS {
+        let more = members.split_off(MOST_MEMBERS).len();
+        members.push(format!("and {more} more"));
+    }
+    if members.is_empty() { String::new() } else { format!(" ({})", members.join(", ")) }
 }
 
 /// Names a nested field that forces a replacement, since its top-level property says too little.

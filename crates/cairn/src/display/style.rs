@@ -66,7 +66,10 @@ pub(crate) fn diagnostic(diagnostic: &Diagnostic) -> String {
     let resource = diagnostic.urn.as_ref().filter(|urn| !urn.is_stack());
     let resource = resource
         .map(|urn| format!("{} ({}): ", short_type(urn.type_token()), one_line(urn.name())));
-    let text = lines(&diagnostic.to_string())
+    // The place comes first, where editors and terminals look for it.
+    let place = diagnostic.location.as_ref();
+    let place = place.map(|at| one_line(&format!("{}:{}:{}: ", at.file, at.line, at.column)));
+    let text = lines(&Diagnostic { location: None, ..diagnostic.clone() }.to_string())
         .replace("\nhelp: ", &format!("\n{}", paint(CYAN.bold(), "help: ")));
-    format!("{label}{}{text}", resource.unwrap_or_default())
+    format!("{label}{}{}{text}", place.unwrap_or_default(), resource.unwrap_or_default())
 }

@@ -23,6 +23,7 @@ mod plugins;
 mod postgres;
 mod projects;
 mod pulumi;
+mod reviewing;
 mod runtimes;
 mod sandbox;
 mod serving;

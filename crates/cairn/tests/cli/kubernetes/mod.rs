@@ -6,5 +6,6 @@ mod errors;
 mod examples;
 mod guards;
 mod objects;
+mod reviewing;
 mod stack;
 mod waiting;

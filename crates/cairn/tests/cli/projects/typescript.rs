@@ -61,18 +61,71 @@ fn project(options: &str, ts_node: Option<u8>, typescript: Option<u8>) -> Sandbo
     sandbox
 }
 
-/// Deploys, runs from the cache, and notices both a new value and a broken type in another file.
+/// Names the right line, deploys from the cache, and notices a broken type in another file.
 fn compiles_and_caches(ts_node: Option<u8>, typescript: Option<u8>) {
     let sandbox = project("", ts_node, typescript);
     let options = r#"{"strict": true, "skipLibCheck": true, "types": [], "target": "es2019"}"#;
     sandbox.write("tsconfig.json", format!(r#"{{"compilerOptions": {options}}}"#));
     sandbox.write("index.ts", PROGRAM.replace(".js", "") + REPORT_COMPILER);
-    sandbox.up().says("compiler true");
+    sandbox.fault("fail-create-a", true);
+    for compiler in ["compiler true", "compiler false"] {
+        let failed = sandbox.cairn("up --yes --skip-preview --continue-on-error").exits(1);
+        failed.says(compiler).says("error: index.ts:13:");
+    }
+    sandbox.fault("fail-create-a", false);
+    sandbox.up().says("compiler false");
     assert_eq!(sandbox.outputs()["checked"], 1);
-    sandbox.cairn("preview --expect-no-changes").ok().says("compiler false");
 
     sandbox.write("size.ts", "export const size = 'large';");
     sandbox.cairn("preview").exits(1).says("TS2322");
+}
+
+/// Names the right line, deploys, and notices an edit of another file.
+fn runs_without_the_cache(sandbox: &Sandbox, package_type: &str) {
+    sandbox.write("package.json", format!(r#"{{"type": "{package_type}", "main": "index.ts"}}"#));
+    let options =
+        r#"{"module": "nodenext", "target": "es2022", "skipLibCheck": true, "types": []}"#;
+    sandbox.write("tsconfig.json", format!(r#"{{"compilerOptions": {options}}}"#));
+    sandbox.write("index.ts", PROGRAM);
+    sandbox.fault("fail-create-a", true);
+    sandbox.cairn("up --yes --skip-preview").exits(1).says("error: index.ts:13:");
+    sandbox.fault("fail-create-a", false);
+    sandbox.write("size.ts", "export const size = 2;");
+    sandbox.up();
+    assert_eq!(sandbox.outputs()["checked"], 2);
+}
+
+#[test]
+#[ignore = "part of scripts/test --full"]
+fn tsx_with_an_es_module() {
+    let sandbox = project("typescript: false, nodeargs: --import tsx", None, None);
+    runs_without_the_cache(&sandbox, "module");
+}
+
+#[test]
+#[ignore = "part of scripts/test --full"]
+fn tsx_with_commonjs() {
+    let sandbox = project("typescript: false, nodeargs: --import tsx", None, None);
+    runs_without_the_cache(&sandbox, "commonjs");
+}
+
+#[test]
+#[ignore = "part of scripts/test --full"]
+fn tsx_while_ts_node_is_left_on() {
+    runs_without_the_cache(&project("nodeargs: --import tsx", None, Some(5)), "module");
+}
+
+#[test]
+#[ignore = "part of scripts/test --full"]
+fn an_es_module_with_ts_node_10() {
+    runs_without_the_cache(&project("", Some(10), Some(5)), "module");
+}
+
+#[test]
+#[ignore = "part of scripts/test --full"]
+fn an_es_module_with_the_loader_of_ts_node_10() {
+    let sandbox = project("nodeargs: --loader ts-node/esm --no-warnings", Some(10), Some(5));
+    runs_without_the_cache(&sandbox, "module");
 }
 
 #[test]
