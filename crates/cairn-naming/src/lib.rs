@@ -8,7 +8,6 @@ mod plural;
 mod properties;
 mod published;
 mod table;
-mod versions;
 mod words;
 
 use cairn_model::Diagnostic;
@@ -19,10 +18,9 @@ pub use crate::properties::could_be_property_of;
 use crate::published::Published;
 pub use crate::table::{
     Conditions, FieldFacts, NameRule, Pattern, ResourceFacts, ScalarType, Table, built_in,
-    terraform_source,
+    suitable_provider_versions, terraform_source,
 };
 use crate::table::{Layers, Subject};
-pub use crate::versions::suitable_provider_versions;
 use crate::words::Member;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

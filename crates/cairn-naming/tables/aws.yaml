@@ -1,6 +1,7 @@
 # What pulumi-aws 7 adds to the Terraform provider. README.md explains the keys.
 terraform: hashicorp/aws
 prefix: aws
+providerVersions: {0: "< 4.0", 5: "~> 4.0", 6: "~> 5.0", 7: "~> 6.0", 8: ">= 6.0"}
 
 hints:
   Missing Region: &region >-

@@ -1,6 +1,7 @@
 # What pulumi-gcp 9 adds to the Terraform provider. README.md explains the keys.
 terraform: hashicorp/google
 prefix: google
+providerVersions: {0: "< 4.0", 6: "~> 4.0", 7: "~> 5.0", 8: "~> 6.0", 9: "~> 7.0", 10: ">= 7.0"}
 
 ignoredSettings:
   - disableGlobalProjectWarning

@@ -1,6 +1,7 @@
 # What pulumi-openstack adds to the Terraform provider. README.md explains the keys.
 terraform: terraform-provider-openstack/openstack
 prefix: openstack
+providerVersions: {0: "~> 1.0", 4: "~> 2.0", 5: "~> 3.0", 6: ">= 3.0"}
 tokensOmitVersions: true
 
 resources:

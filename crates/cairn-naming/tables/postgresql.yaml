@@ -1,6 +1,7 @@
 # What pulumi-postgresql 3 adds to the Terraform provider. README.md explains the keys.
 terraform: cyrilgdn/postgresql
 prefix: postgresql
+providerVersions: {0: "~> 1.0", 4: ">= 1.0"}
 
 resources:
   # Deleting the old one last would undo the new one.

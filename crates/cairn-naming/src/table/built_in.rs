@@ -67,9 +67,27 @@ pub fn terraform_source(package: &str) -> Option<&'static str> {
     built_in(package)?.source.as_deref()
 }
 
+/// Returns the constraint that a provider must meet to serve this version of the package's SDK.
+/// There is none for an unknown package, or for a program that names no version.
+pub fn suitable_provider_versions(package: &str, sdk_version: &str) -> Option<&'static str> {
+    let major: u64 = sdk_version.trim_start_matches('v').split('.').next()?.parse().ok()?;
+    let (_, constraint) = built_in(package)?.provider_versions.range(..=major).next_back()?;
+    Some(constraint)
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn an_sdk_gets_the_major_version_that_it_wraps() {
+        assert_eq!(suitable_provider_versions("aws", "7.31.0"), Some("~> 6.0"));
+        assert_eq!(suitable_provider_versions("aws", "v6.0.0-alpha.1"), Some("~> 5.0"));
+        assert_eq!(suitable_provider_versions("gcp", "12.0.0"), Some(">= 7.0"));
+        assert_eq!(suitable_provider_versions("openstack", "3.15.2"), Some("~> 1.0"));
+        assert_eq!(suitable_provider_versions("aws", ""), None);
+        assert_eq!(suitable_provider_versions("acme", "1.0.0"), None);
+    }
 
     #[test]
     fn every_table_parses() {

@@ -10,9 +10,9 @@ mod layers;
 mod parse;
 mod pattern;
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 
-pub use built_in::{built_in, terraform_source};
+pub use built_in::{built_in, suitable_provider_versions, terraform_source};
 pub use facts::{Conditions, FieldFacts, NameRule, ResourceFacts, ScalarType};
 pub(crate) use facts::{FieldFact, ResourceFact};
 pub(crate) use layers::{Layers, Subject};
@@ -26,6 +26,8 @@ use crate::words::Member;
 pub struct Table {
     /// The `namespace/name` of the Terraform provider. Only built-in tables use it.
     source: Option<String>,
+    /// The constraint on the provider's version, from each major version of the SDK on.
+    provider_versions: BTreeMap<u64, String>,
     /// What the names of the Terraform types start with, before an underscore.
     pub(crate) prefix: Option<String>,
     /// Whether tokens usually leave out the `_vN` that ends a type's name.

@@ -14,7 +14,8 @@ use crate::Kind;
 use crate::words::Member;
 
 /// The keys that only the tables in `tables/` have.
-const BUILT_IN_KEYS: [&str; 4] = ["terraform", "prefix", "modules", "tokensOmitVersions"];
+const BUILT_IN_KEYS: [&str; 5] =
+    ["terraform", "providerVersions", "prefix", "modules", "tokensOmitVersions"];
 
 /// More random characters than any name needs.
 const MAX_RANDOM_LENGTH: usize = 32;
@@ -61,7 +62,14 @@ impl Table {
         node.allow_keys("a table", &[&Self::KEYS[..], &BUILT_IN_KEYS].concat())?;
         let text = |key| node.get(key).map(|value| value.text(key).map(str::to_owned)).transpose();
         let omits_versions = node.get("tokensOmitVersions");
+        let version = |(major, constraint): &(Node, Node)| {
+            Ok((whole_number(major, "a major version")?, constraint.text("a constraint")?.into()))
+        };
         Ok(Self {
+            provider_versions: entries(node, "providerVersions")?
+                .iter()
+                .map(version)
+                .collect::<Result<_>>()?,
             source: text("terraform")?,
             prefix: text("prefix")?,
             long_modules: node.get("modules").map_or(Ok(Vec::new()), |it| texts(it, "a module"))?,
