@@ -275,7 +275,6 @@ fn postgresql() {
 }
 
 #[test]
-#[ignore = "needs the tools of the full suite"]
 fn aws() {
     let aws = Package::load("aws");
     aws.check();

@@ -20,7 +20,7 @@ fn tools() -> PathBuf {
 
 /// The folder that holds a package's provider or SDK.
 fn tools_for(name: &str) -> PathBuf {
-    if name == "aws" { repository().join("target/tools-full") } else { tools() }
+    if name == "aws" { repository().join("target/tools-aws") } else { tools() }
 }
 
 fn output(command: &mut Command) -> Vec<u8> {

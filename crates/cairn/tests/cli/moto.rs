@@ -53,8 +53,8 @@ impl Moto {
 }
 
 fn aws_tool(path: &str) -> PathBuf {
-    let path = repository("target/tools-full").join(path);
-    assert!(path.exists(), "{} is missing; run scripts/install-full-tools", path.display());
+    let path = repository("target/tools-aws").join(path);
+    assert!(path.exists(), "{} is missing; run scripts/install-aws-tools", path.display());
     path
 }
 
