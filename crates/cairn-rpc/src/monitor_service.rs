@@ -191,9 +191,11 @@ impl proto::resource_monitor_server::ResourceMonitor for MonitorService {
                 .map(transform)
                 .collect::<Result<_>>()?;
             let package = package(&request.package_ref)?;
-            let place = self
-                .places
-                .of_request(request.stack_trace.as_ref(), request.source_position.as_ref());
+            let place = self.places.of_resource(
+                &request.name,
+                request.stack_trace.as_ref(),
+                request.source_position.as_ref(),
+            );
             let mut goal = goal::from_registration(request, package)?;
             goal.places.extend(place.map(|place| (Default::default(), place)));
             goal.options.transforms = transforms;
@@ -237,8 +239,11 @@ impl proto::resource_monitor_server::ResourceMonitor for MonitorService {
                 &request.plugin_checksums,
             ),
         );
-        let place =
-            self.places.of_request(request.stack_trace.as_ref(), request.source_position.as_ref());
+        let place = self.places.of_resource(
+            &request.name,
+            request.stack_trace.as_ref(),
+            request.source_position.as_ref(),
+        );
         let mut goal = self
             .require(format!("the resource `{}`", request.name), || {
                 goal::from_read(request, plugin?)

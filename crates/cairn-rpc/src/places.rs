@@ -3,9 +3,9 @@
 //! An SDK sends the stack trace of each call. Its innermost frames are in the SDK and in libraries, so
 //! the first one in the project's own files is the line that the user can do something about.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 use std::path::{Component, Path, PathBuf};
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Arc, Mutex, PoisonError};
 
 use cairn_model::Location;
 use cairn_protocol::ProgramInfo;
@@ -25,8 +25,8 @@ pub(crate) struct Places {
     root: PathBuf,
     /// The program's folder, which `main` may put outside the project's.
     program: PathBuf,
-    /// For each file that was looked at, the lines that call the constructor of a base class.
-    super_calls: Mutex<HashMap<PathBuf, HashSet<u32>>>,
+    /// The lines of each file that a request has pointed to.
+    sources: Mutex<HashMap<PathBuf, Arc<[String]>>>,
 }
 
 fn real_path(path: &Path) -> PathBuf {
@@ -48,7 +48,31 @@ impl Places {
         Self {
             root: real_path(&program.root_directory),
             program: real_path(&program.working_directory),
-            super_calls: Mutex::default(),
+            sources: Mutex::default(),
+        }
+    }
+
+    /// Returns the line that declares or reads the resource `name`.
+    pub(crate) fn of_resource(
+        &self,
+        name: &str,
+        trace: Option<&StackTrace>,
+        position: Option<&SourcePosition>,
+    ) -> Option<Location> {
+        let place = self.of_request(trace, position)?;
+        // Go's SDK leaves out the frame that registers a resource, which it takes for a generated
+        // constructor. For a program that registers one itself, only the call of `Run` remains.
+        let lines = self.lines(self.root.join(&*place.file));
+        if !line_at(&lines, place.line).contains("pulumi.Run(") {
+            return Some(place);
+        }
+        let quoted = format!("\"{name}\"");
+        let mut calls = (1..)
+            .zip(lines.iter())
+            .filter(|(_, text)| text.contains("Resource(") && text.contains(&quoted));
+        match (calls.next(), calls.next()) {
+            (Some((line, _)), None) => Some(Location { line, ..place }),
+            _ => Some(place),
         }
     }
 
@@ -100,13 +124,18 @@ impl Places {
         })
     }
 
-    fn is_super_call(&self, path: PathBuf, line: u32) -> bool {
-        let mut files = self.super_calls.lock().unwrap_or_else(PoisonError::into_inner);
-        let lines = files.entry(path).or_insert_with_key(|path| {
-            let calls_super = |text: &str| text.contains("super(") || text.contains(".__init__(");
-            matching_lines(path, calls_super).into_iter().collect()
+    fn lines(&self, path: PathBuf) -> Arc<[String]> {
+        let mut sources = self.sources.lock().unwrap_or_else(PoisonError::into_inner);
+        let lines = sources.entry(path).or_insert_with_key(|path| {
+            std::fs::read_to_string(path).unwrap_or_default().lines().map(String::from).collect()
         });
-        lines.contains(&line)
+        lines.clone()
+    }
+
+    fn is_super_call(&self, path: PathBuf, line: u32) -> bool {
+        let lines = self.lines(path);
+        let text = line_at(&lines, line);
+        text.contains("super(") || text.contains(".__init__(")
     }
 
     /// Adds to a function's error where the program calls it. The Go SDK and older ones do not say
@@ -173,6 +202,11 @@ impl Places {
         files.sort();
         files
     }
+}
+
+/// Returns the text of a line by its number, which starts at 1.
+fn line_at(lines: &[String], number: u32) -> &str {
+    lines.get((number as usize).saturating_sub(1)).map_or("", String::as_str)
 }
 
 /// Returns the numbers of a file's lines that pass `test`.

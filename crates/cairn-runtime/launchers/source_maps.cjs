@@ -21,6 +21,26 @@ function retrieveSourceMap(/** @type {string} */ file) {
 }
 
 /**
+ * With tsx, the SDK still registers ts-node unless the project sets `typescript: false`. The copy that
+ * it ships would then format stack traces its own way, without the source maps of tsx.
+ * @param {NodeJS.Require} requireFromSdk
+ * @param {any} helpers The SDK's `tsutils`, which chooses the ts-node to register.
+ * @returns {void}
+ */
+exports.keepFormatter = (requireFromSdk, helpers) => {
+  const { typeScriptRequireStrings } = helpers;
+  helpers.typeScriptRequireStrings = () => {
+    const chosen = typeScriptRequireStrings();
+    exports.register = (/** @type {object} */ options) => {
+      const formatter = Error.prepareStackTrace;
+      requireFromSdk(chosen.tsnodeRequire).register(options);
+      Error.prepareStackTrace = formatter;
+    };
+    return { ...chosen, tsnodeRequire: __filename };
+  };
+};
+
+/**
  * Must be called again after ts-node 10 registers, because that puts its own fork in the library's place.
  * @param {NodeJS.Require} requireFromSdk
  * @returns {void}

@@ -168,10 +168,9 @@ function resolveFromSdk(/** @type {string} */ name) {
 
 /** @returns {boolean} Whether the program is compiled in a way that the cache cannot follow. */
 function hasCustomSetup() {
-  const hasOtherCompiler = ".ts" in require.extensions;
   // Yarn's Plug'n'Play changes what an import means without changing any file that the compiler reads.
   const usesPlugAndPlay = "pnp" in process.versions;
-  return hasOtherCompiler || usesPlugAndPlay || Object.keys(process.env).some((name) => name.startsWith("TS_NODE_"));
+  return usesPlugAndPlay || Object.keys(process.env).some((name) => name.startsWith("TS_NODE_"));
 }
 
 /**
@@ -186,6 +185,11 @@ exports.install = (folder, sdkEntry) => {
   const [helpersFile, sourceMapSupport] = modules;
   const helpers = helpersFile && sourceMapSupport && requireFromSdk(helpersFile);
   if (!helpers?.typeScriptRequireStrings || hasCustomSetup()) {
+    return;
+  }
+  // Another compiler, such as tsx, was loaded through `nodeargs`.
+  if (".ts" in require.extensions) {
+    require("./source_maps.cjs").keepFormatter(requireFromSdk, helpers);
     return;
   }
 
