@@ -154,8 +154,9 @@ fn state_that_comes_with_an_error_is_kept_and_not_believed() {
     mock.fail_next("GET", "/e", 403, "not now");
     sandbox.cairn("up --yes --skip-preview").refuses("not now");
     assert_eq!(sandbox.entry("e")["id"], ENVIRONMENT);
-    sandbox.up();
-    assert_eq!(mock.take_changes().len(), 1);
+    // As in OpenTofu, the object of a failed create is deleted and made again.
+    sandbox.up().says("1 replaced");
+    assert_eq!(mock.take_changes().len(), 3);
     assert!(sandbox.entry("e")["outputs"]["uid"].is_string());
 
     // The provider answers a failed update with the state that it had planned.
