@@ -201,6 +201,10 @@ pub(crate) fn kinds(properties: &[Property]) -> impl Iterator<Item = &Type> {
 }
 
 impl Package {
+    pub fn has_resource(&self, token: &str) -> bool {
+        self.resources.contains_key(token)
+    }
+
     /// Whether a value from the environment is taken as it is, and not as JSON.
     pub(crate) fn is_text(&self, kind: &Type) -> bool {
         match kind {

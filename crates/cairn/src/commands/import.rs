@@ -1,15 +1,18 @@
 //! `import`: reads what to import, imports it, and shows the code that declares it.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::path::Path;
+use std::sync::Arc;
 
 use base64::Engine as _;
 use cairn_document::{Document, Node};
 use cairn_engine::{Import, ImportParent};
 use cairn_model::{Diagnostic, Urn, package_of};
+use cairn_project::Project;
 use cairn_protocol::{Package, Parameterization, PluginChoice};
+use cairn_stack::{Environment, Plugins};
 
-use super::{Context, declarations, operation, request};
+use super::{Context, declarations, operation, package, request};
 use crate::arguments::{Confirmation, ImportSource, Run};
 use crate::failure::{Exit, Failure, Result};
 
@@ -19,7 +22,8 @@ pub(crate) async fn run(
     confirmation: Confirmation,
     run: Run,
 ) -> Result {
-    let imports = read(source)?;
+    let mut imports = read(source)?;
+    complete_tokens(context, &mut imports).await?;
     let is_json = run.show.format.json;
     let outcome =
         operation::run(context, request::import(imports.clone()), confirmation, run).await;
@@ -34,6 +38,60 @@ pub(crate) async fn run(
         }
         Err(failure) => Err(failure),
     }
+}
+
+/// Returns the token that `written` stands for if it is short, as `aws:s3:Bucket` is for
+/// `aws:s3/bucket:Bucket`. Only the package's schema can tell whether it is.
+fn long_form(written: &str) -> Option<String> {
+    let (package, rest) = written.split_once(':')?;
+    let (path, name) = rest.split_once(':').unwrap_or(("index", rest));
+    let module = match path.split_once('/') {
+        None => path,
+        Some((module, file)) if file == name => module,
+        Some(_) => return None,
+    };
+    let (initial, rest) = name.split_at_checked(1)?;
+    Some(format!("{package}:{module}/{}{rest}:{name}", initial.to_lowercase()))
+}
+
+/// Replaces short tokens by full ones. A program always declares the full token, and would take a
+/// resource with a short one for another resource.
+async fn complete_tokens(context: &Context, imports: &mut [Import]) -> Result {
+    let mut long_forms: BTreeMap<&str, BTreeMap<&str, String>> = BTreeMap::new();
+    for Import { type_token, .. } in imports.iter().filter(|import| import.id.is_some()) {
+        if let Some(long) = long_form(type_token) {
+            long_forms.entry(package_of(type_token)).or_default().insert(type_token, long);
+        }
+    }
+    if long_forms.is_empty() {
+        return Ok(());
+    }
+    let find_short_tokens = async |plugins: &Plugins| {
+        let mut full_tokens = HashMap::new();
+        for (name, tokens) in long_forms {
+            let wanted: Vec<_> = tokens.values().cloned().collect();
+            let schema = plugins.package_schema(name, "", Some(&wanted)).await;
+            // If the provider cannot be used, the import itself will say why.
+            let Ok(package) = schema.and_then(|it| cairn_codegen::Package::parse(&it)) else {
+                continue;
+            };
+            for (written, long) in tokens {
+                if package.has_resource(&long) && !package.has_resource(written) {
+                    full_tokens.insert(written.to_owned(), long);
+                }
+            }
+        }
+        Ok(full_tokens)
+    };
+    let project = Project::find(&context.environment.current_folder)?.map(Arc::new);
+    let environment = Environment { leaves_pins_alone: true, ..context.environment.clone() };
+    let full_tokens = package::with_plugins(&environment, context, project, find_short_tokens).await?;
+    for import in imports {
+        if let Some(full) = full_tokens.get(&import.type_token) {
+            import.type_token.clone_from(full);
+        }
+    }
+    Ok(())
 }
 
 fn read(source: &ImportSource) -> Result<Vec<Import>> {

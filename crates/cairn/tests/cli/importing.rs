@@ -3,6 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::sandbox::{Output, Sandbox, repository};
+use crate::terraform::with_mirror;
 
 fn thing(name: &str, id: &str) -> Value {
     json!({"type": "test:index/thing:Thing", "name": name, "id": id})
@@ -47,6 +48,16 @@ fn an_entry_that_fails_leaves_the_others_imported_and_declared() {
         write_import_file(&sandbox, &[&entries[..2], &entries[3..]].concat());
         sandbox.cairn(&command).ok().says("2 imported");
         sandbox.cairn("preview --expect-no-changes").ok().says("5 unchanged");
+    }
+}
+
+#[test]
+fn a_short_token_is_imported_as_the_full_one() {
+    for token in ["random:RandomId", "random:index:RandomId", "random:index/RandomId:RandomId"] {
+        let sandbox = with_mirror(Sandbox::yaml(""));
+        sandbox.cairn(&format!("import {token} a p-9hUg --yes --out Main.yaml")).ok();
+        assert_eq!(sandbox.entry("a")["type"], "random:index/randomId:RandomId");
+        sandbox.cairn("preview --expect-no-changes").ok();
     }
 }
 
