@@ -17,7 +17,7 @@ use crate::state::State;
 use crate::to_terraform::configuration;
 use crate::types::Type;
 use crate::wire::{self, Call};
-use crate::{Result, msgpack, proposal, to_pulumi};
+use crate::{Result, msgpack, proposal, state_gaps, to_pulumi};
 
 /// The Terraform names that lead to an attribute. It has no positions, so it stands for that
 /// attribute in every item of a list or a set.
@@ -38,18 +38,23 @@ type Choices = BTreeMap<AttributePath, Choice>;
 struct Trial {
     choices: Choices,
     inputs: PropertyMap,
+    /// The properties that do not fit the schema. If there are any, the provider was not asked.
+    misfits: Vec<String>,
     validation_errors: Vec<String>,
     plan_errors: Vec<String>,
     /// The attributes that the provider would change.
     changes: BTreeSet<AttributePath>,
     /// Most are about a deprecated attribute that mirrors what another type now manages.
     warnings: Vec<String>,
+    /// The state with the provider's defaults for what the import left null, if there was any.
+    completed_state: Option<Cty>,
 }
 
 impl Trial {
     /// Counts what is wrong, the gravest kind first, so that a smaller result is a better trial.
-    fn faults(&self) -> [usize; 4] {
+    fn faults(&self) -> [usize; 5] {
         [
+            self.misfits.len(),
             self.validation_errors.len(),
             self.plan_errors.len(),
             self.changes.len(),
@@ -58,7 +63,7 @@ impl Trial {
     }
 
     fn is_perfect(&self) -> bool {
-        self.faults() == [0; 4]
+        self.faults() == [0; 5]
     }
 
     fn changes_inside(&self, path: &[String]) -> bool {
@@ -68,7 +73,8 @@ impl Trial {
     /// Returns whether the plan changes the attribute, or an error or a warning names it.
     fn blames(&self, path: &[String], field: &Field) -> bool {
         let is_gap = |c: char| !c.is_alphanumeric() && c != '_';
-        let complaints = [&self.validation_errors, &self.plan_errors, &self.warnings];
+        let complaints =
+            [&self.misfits, &self.validation_errors, &self.plan_errors, &self.warnings];
         let mut words = complaints.into_iter().flatten().flat_map(|text| text.split(is_gap));
         words.any(|word| word == field.name || word == field.property) || self.changes_inside(path)
     }
@@ -121,7 +127,8 @@ fn is_zero(value: &Cty) -> bool {
 
 /// Returns whether an attribute is left out unless the provider turns out to need it.
 fn is_usually_left_out(field: &Field, value: &Cty, parent: Nesting) -> bool {
-    if field.required {
+    // In place of a value that is left out, the SDK's default would be filled in.
+    if field.required || field.facts.default.is_some() {
         return false;
     }
     // The schema does not say which members of such an object are required, but SDKs do require
@@ -139,9 +146,15 @@ fn trim(shape: &Shape, value: &Cty, path: &[String], nesting: Nesting, choices: 
             let member = |field: &Field| {
                 let is_settable =
                     field.is_input && !(path.is_empty() && is_input_in_name_only(field));
+                let is_nested = !path.is_empty();
                 let path = child_path(path, &field.name);
-                let value =
+                let mut value =
                     trim(&field.shape, value.get(&field.name), &path, field.nesting, choices);
+                // A block that is switched off may lack a string that the schema requires.
+                let needs_text = field.required && matches!(field.shape, Shape::String);
+                if is_nested && needs_text && value.is_null() && !field.sensitive {
+                    value = "".into();
+                }
                 let is_kept = match choices.get(&path) {
                     Some(choice) => *choice == Choice::Keep,
                     None => !is_usually_left_out(field, &value, nesting),
@@ -201,19 +214,6 @@ fn changed_attributes(shape: &Shape, state: &Cty, planned: &Cty) -> BTreeSet<Att
     });
     let paths = before.keys().chain(after.keys());
     paths.filter(|path| before.get(*path) != after.get(*path)).cloned().collect()
-}
-
-/// Returns `state` with the defaults that `planned` has for settings that an import cannot read,
-/// such as `force_destroy`. No choice of inputs avoids those, and a preview does not show them.
-fn with_planned_defaults(shape: &Shape, state: &Cty, planned: &Cty) -> Cty {
-    let mut state = state.clone();
-    state.edit_fields(shape, planned, &mut |field, value, planned| {
-        let is_scalar = matches!(planned, Cty::Bool(_) | Cty::Number(_) | Cty::String(_));
-        if field.is_input && value.is_null() && is_scalar {
-            *value = planned.clone();
-        }
-    });
-    state
 }
 
 /// Returns the text of each error and of each warning, with the names of its attribute.
@@ -277,7 +277,7 @@ impl Search<'_> {
         let config = match configuration(self.package, self.kind, &trial.inputs) {
             Ok(config) => config,
             Err(failures) => {
-                trial.validation_errors.extend(failures.into_iter().map(|it| it.property));
+                trial.misfits.extend(failures.into_iter().map(|it| it.property));
                 return Ok(trial);
             }
         };
@@ -287,9 +287,20 @@ impl Search<'_> {
             return Ok(trial);
         }
         let (mut planned, mut errors) = self.plan(state, &config).await?;
-        let prior = with_planned_defaults(shape, state, &planned);
-        if prior != *state {
+        let (mut prior, settings) = (state.clone(), self.package.configured_settings());
+        let nothing_stored = PropertyMap::new();
+        if errors.is_empty()
+            && state_gaps::close(
+                self.kind,
+                &mut prior,
+                &config,
+                &planned,
+                &nothing_stored,
+                settings,
+            )
+        {
             (planned, errors) = self.plan(&prior, &config).await?;
+            trial.completed_state = Some(prior.clone());
         }
         if errors.is_empty() {
             trial.changes = changed_attributes(shape, &prior, &planned);
@@ -319,9 +330,17 @@ impl Search<'_> {
     }
 }
 
-/// Returns the best inputs that the search finds. They may still be invalid, for example if the
-/// type requires a password that the provider cannot read.
-pub(crate) async fn find(package: &Package, kind: &Type, state: &State) -> Result<PropertyMap> {
+/// What the search found.
+pub(crate) struct Found {
+    /// They may still be invalid, for example if the type requires a password that the provider
+    /// cannot read.
+    pub inputs: PropertyMap,
+    /// The state with defaults for settings that an import cannot read, such as `force_destroy`.
+    pub completed_state: Option<Cty>,
+}
+
+/// Searches for the inputs of the object whose state is `state`.
+pub(crate) async fn find(package: &Package, kind: &Type, state: &State) -> Result<Found> {
     let search = Search { package, kind, state };
     let mut best = search.try_out(Choices::new()).await?;
     while let Some(better) = search.improve(&best).await? {
@@ -330,5 +349,5 @@ pub(crate) async fn find(package: &Package, kind: &Type, state: &State) -> Resul
     // Inputs that are refused are safer than inputs that would remove a setting from the object.
     let mut choices = best.choices.clone();
     choices.retain(|path, choice| *choice == Choice::Keep || !best.changes_inside(path));
-    Ok(search.inputs(&choices))
+    Ok(Found { inputs: search.inputs(&choices), completed_state: best.completed_state })
 }

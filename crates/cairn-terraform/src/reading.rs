@@ -88,12 +88,15 @@ impl Package {
             Some(imported) => imported,
             None => self.load(&kind, &id, &outputs).await?,
         };
-        let Some(after) = self.refresh(&kind, &before, &outputs).await? else { return Ok(None) };
-        let mut inputs = match (is_stored, is_imported) {
-            (true, _) => Some(refreshed_inputs(&kind, given.clone(), &before.value, &after.value)),
-            (_, true) => Some(imported_inputs::find(self, &kind, &after).await?),
-            _ => None,
+        let Some(mut after) = self.refresh(&kind, &before, &outputs).await? else {
+            return Ok(None);
         };
+        let mut inputs = None;
+        if is_stored {
+            inputs = Some(refreshed_inputs(&kind, given.clone(), &before.value, &after.value));
+        } else if is_imported {
+            inputs = Some(self.complete_import(&kind, &mut after).await?);
+        }
         inputs.iter_mut().for_each(|inputs| secrets::mark(&kind.shape, &given, inputs));
         let object = self.store(&kind, &after, &given);
         let has_own_id = after.value.get("id").as_text().is_some();
@@ -102,6 +105,20 @@ impl Package {
             id: if has_own_id || is_imported { object.id.clone() } else { id },
             ..object
         }))
+    }
+
+    /// Returns the inputs of an object that was just imported, and fills the gaps in its state.
+    async fn complete_import(&self, kind: &Type, state: &mut State) -> Result<PropertyMap> {
+        let found = imported_inputs::find(self, kind, state).await?;
+        // Every plan closes the older SDK's gaps. The newer framework's would count as drift.
+        if let Some(value) = found.completed_state.filter(|_| !kind.is_legacy()) {
+            // A read keeps the defaults that exist only in the state, and corrects any other.
+            let completed = State { value, ..state.clone() };
+            if let Some(confirmed) = self.refresh(kind, &completed, &PropertyMap::new()).await? {
+                *state = confirmed;
+            }
+        }
+        Ok(found.inputs)
     }
 
     /// Nothing if the type cannot be imported, and a null state if there is no such object.

@@ -85,7 +85,8 @@ async fn complete_tokens(context: &Context, imports: &mut [Import]) -> Result {
     };
     let project = Project::find(&context.environment.current_folder)?.map(Arc::new);
     let environment = Environment { leaves_pins_alone: true, ..context.environment.clone() };
-    let full_tokens = package::with_plugins(&environment, context, project, find_short_tokens).await?;
+    let full_tokens =
+        package::with_plugins(&environment, context, project, find_short_tokens).await?;
     for import in imports {
         if let Some(full) = full_tokens.get(&import.type_token) {
             import.type_token.clone_from(full);
