@@ -2,6 +2,7 @@
 
 mod additions;
 mod aws;
+mod aws_applications;
 mod aws_edits;
 mod aws_importing;
 mod deployment;
