@@ -40,7 +40,7 @@ fn in_typescript() {
     let sandbox = Sandbox::project("runtime: nodejs\n");
     sandbox.write("package.json", "{}");
     let options =
-        r#""strict": true, "skipLibCheck": true, "target": "es2020", "module": "commonjs""#;
+        r#""strict": true, "skipLibCheck": true, "target": "es2020", "module": "nodenext""#;
     sandbox.write("tsconfig.json", format!(r#"{{"compilerOptions": {{{options}}}}}"#));
     printed_code_shows_no_change(sandbox, "index.ts");
 }
