@@ -4,7 +4,7 @@ use rand::prelude::*;
 
 use crate::cloud::Fault;
 use crate::program::{Resource, thing, throw};
-use crate::world::World;
+use crate::world::{CLEAR, World};
 
 /// Every record is the same object, whatever its name and ID.
 fn record(name: &str) -> Resource {
@@ -113,6 +113,10 @@ fn any_edit_of_a_list_named_by_index_leaves_exactly_its_members() {
                 world
                     .fault(&call, *[Fault::Fail, Fault::Interrupt(1)].choose(&mut random).unwrap());
                 world.up(&program);
+                // An interrupt that strikes the restore too is the second, and abandons it.
+                if !world.state.pending.is_empty() {
+                    world.refresh(CLEAR).succeeds();
+                }
             }
             world.settings.program.parallel = random.random_range(1..4);
             let ran = world.up(&program).succeeds();
