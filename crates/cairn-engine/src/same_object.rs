@@ -296,19 +296,8 @@ pub(crate) fn is_note(key: &str) -> bool {
 pub(crate) fn properties(state: &ResourceState) -> PropertyMap {
     let mut properties = state.inputs.clone();
     properties.extend(state.outputs.clone());
-    properties.retain(|key, value| !is_note(key) && !is_empty(value));
+    properties.retain(|key, value| !is_note(key) && !value.is_zero());
     properties
-}
-
-fn is_empty(value: &Value) -> bool {
-    match value.exposed() {
-        Value::Null | Value::Bool(false) => true,
-        Value::Number(number) => *number == 0.0,
-        Value::String(text) => text.is_empty(),
-        Value::Array(items) => items.is_empty(),
-        Value::Object(members) => members.is_empty(),
-        _ => false,
-    }
 }
 
 /// Alters the names inside `value`. URLs and secrets stay, so that no probe goes to another

@@ -158,6 +158,19 @@ impl Value {
         }
     }
 
+    /// Returns whether this is null, false, zero or empty, which providers often store for a
+    /// property that is not set. A secret counts by its content.
+    pub fn is_zero(&self) -> bool {
+        match self.exposed() {
+            Self::Null | Self::Bool(false) => true,
+            Self::Number(number) => *number == 0.0,
+            Self::String(text) => text.is_empty(),
+            Self::Array(items) => items.is_empty(),
+            Self::Object(members) => members.is_empty(),
+            _ => false,
+        }
+    }
+
     pub fn contains_secrets(&self) -> bool {
         self.any(&Self::is_secret)
     }

@@ -79,7 +79,8 @@ pub(crate) fn matches(
         }
         (_, new) => {
             let is_same_text = text(new).is_some() && text(new) == text(old);
-            is_same_text || old.same_content(new) || (is_empty(old) && is_empty(new))
+            // Older providers store a zero for an attribute that is not set.
+            is_same_text || old.same_content(new) || (old.is_zero() && new.is_zero())
         }
     }
 }
@@ -124,17 +125,5 @@ fn text(value: &Value) -> Option<String> {
     match value.exposed() {
         Value::Resource(resource) => resource.id.clone(),
         other => other.scalar_text(),
-    }
-}
-
-/// Older providers store these for an attribute that is not set.
-fn is_empty(value: &Value) -> bool {
-    match value.exposed() {
-        Value::Null | Value::Bool(false) => true,
-        Value::Number(number) => *number == 0.0,
-        Value::String(text) => text.is_empty(),
-        Value::Array(items) => items.is_empty(),
-        Value::Object(members) => members.is_empty(),
-        _ => false,
     }
 }

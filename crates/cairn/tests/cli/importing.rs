@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::sandbox::{Output, Sandbox, repository};
+use crate::sandbox::Sandbox;
 use crate::terraform::with_mirror;
 
 fn thing(name: &str, id: &str) -> Value {
@@ -125,23 +125,6 @@ fn printed_python_runs() {
 #[test]
 #[ignore = "part of scripts/test --full"]
 fn printed_go_runs() {
-    let mut sandbox = Sandbox::project("runtime: go\n");
-    let module = repository("crates/cairn/tests/go");
-    for file in ["go.mod", "go.sum"] {
-        std::fs::copy(module.join(file), sandbox.path(file)).unwrap();
-    }
-    let [root, modules, cache] = ["GOROOT", "GOMODCACHE", "GOCACHE"].map(|name| {
-        let mut go = std::process::Command::new("go");
-        go.args(["env", name]).current_dir(&module).stdout(std::process::Stdio::piped());
-        Output::of(&mut go).ok().stdout.trim().to_owned()
-    });
-    std::os::unix::fs::symlink(format!("{root}/bin/go"), sandbox.outside("bin/go")).unwrap();
-    sandbox.set_variables(&[
-        ("GOMODCACHE", &modules),
-        ("GOCACHE", &cache),
-        ("GOPROXY", "off"),
-        ("GOTELEMETRY", "off"),
-        ("CGO_ENABLED", "0"),
-    ]);
+    let sandbox = crate::go::project();
     printed_code_runs(&sandbox, "main.go", true);
 }

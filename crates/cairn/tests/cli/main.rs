@@ -11,6 +11,7 @@ mod differential;
 mod display;
 mod examples;
 mod full;
+mod go;
 mod importing;
 mod interruption;
 mod kubernetes;

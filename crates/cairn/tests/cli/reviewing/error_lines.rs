@@ -1,5 +1,6 @@
 //! A provider's error names the line of the user's program, in every language.
 
+use crate::go;
 use crate::sandbox::{Sandbox, repository};
 
 /// Fails each of the provider's calls in turn. The program declares the thing `a` with the setting
@@ -138,24 +139,7 @@ fn rust() {
 #[test]
 #[ignore = "part of scripts/test --full"]
 fn go() {
-    let module = repository("crates/cairn/tests/go");
-    let mut sandbox = Sandbox::project("runtime: go\n");
-    for file in ["go.mod", "go.sum"] {
-        std::fs::copy(module.join(file), sandbox.path(file)).unwrap();
-    }
-    std::fs::copy(module.join("lines/main.go"), sandbox.path("main.go")).unwrap();
-    let [root, modules, cache] = ["GOROOT", "GOMODCACHE", "GOCACHE"].map(|name| {
-        let answer =
-            std::process::Command::new("go").args(["env", name]).current_dir(&module).output();
-        String::from_utf8(answer.unwrap().stdout).unwrap().trim().to_owned()
-    });
-    std::os::unix::fs::symlink(format!("{root}/bin/go"), sandbox.outside("bin/go")).unwrap();
-    sandbox.set_variables(&[
-        ("GOMODCACHE", &modules),
-        ("GOCACHE", &cache),
-        ("GOPROXY", "off"),
-        ("GOTELEMETRY", "off"),
-        ("CGO_ENABLED", "0"),
-    ]);
+    let sandbox = go::project();
+    std::fs::copy(repository(go::MODULE).join("lines/main.go"), sandbox.path("main.go")).unwrap();
     every_error_names_its_line(&sandbox, "main.go");
 }

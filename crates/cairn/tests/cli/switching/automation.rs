@@ -1,5 +1,6 @@
 //! The published Automation APIs, and languages that Cairn has no launcher for.
 
+use crate::go;
 use crate::sandbox::{Sandbox, fixture, repository, tool};
 
 fn tour(sandbox: &Sandbox, interpreter: &str, file: &str, mode: &str) {
@@ -100,23 +101,8 @@ fn another_runtime_runs_through_its_language_plugin() {
 #[ignore = "part of scripts/test --full"]
 fn a_go_program_deploys_and_deletes_nothing_when_it_ends_early() {
     let mut sandbox = Sandbox::project("runtime: go\nmain: program\n");
-    sandbox.run(&format!("cp -R {}/. .", repository("crates/cairn/tests/go").display())).ok();
-    let go = |name: &str| {
-        let answer = std::process::Command::new("go")
-            .args(["env", name])
-            .current_dir(repository("crates/cairn/tests/go"))
-            .output();
-        String::from_utf8(answer.unwrap().stdout).unwrap().trim().to_owned()
-    };
-    let [root, modules, cache] = ["GOROOT", "GOMODCACHE", "GOCACHE"].map(go);
-    std::os::unix::fs::symlink(format!("{root}/bin/go"), sandbox.outside("bin/go")).unwrap();
-    sandbox.set_variables(&[
-        ("GOMODCACHE", &modules),
-        ("GOCACHE", &cache),
-        ("GOPROXY", "off"),
-        ("GOTELEMETRY", "off"),
-        ("CGO_ENABLED", "0"),
-    ]);
+    sandbox.run(&format!("cp -R {}/. .", repository(go::MODULE).display())).ok();
+    go::add_toolchain(&mut sandbox);
     sandbox.cairn("install --no-plugins").ok();
     sandbox.cairn("config set --secret token hunter2").ok();
     sandbox.cairn("up --yes").ok();
