@@ -4,6 +4,7 @@ pub(crate) mod app_plan;
 pub(crate) mod app_progress;
 mod board;
 mod diff;
+mod drift;
 mod event_log;
 pub(crate) mod graph;
 mod json;

@@ -6,6 +6,7 @@ use anstyle::Style;
 use cairn_engine::{Op, Reason, Step};
 use cairn_model::{PropertyMap, PropertyPath, Segment, Value};
 
+use super::drift;
 use super::members::describe_changes;
 use super::renames::DEFAULTS;
 use super::sets::{self, Outputs};
@@ -140,7 +141,7 @@ pub(crate) fn sides(step: &Step) -> Sides {
             step.diff.changed.iter().chain(&step.diff.replaces).chain(step.diff.detailed.keys()),
         );
         if step.is_refresh() {
-            (old, new) = (before.outputs.clone(), after.outputs.clone());
+            (old, new) = drift::sides(before, after, &named);
         } else if !named.is_empty() {
             // A provider that compares with the live object does so in its own spelling of lists.
             let against_outputs = step.diff.detailed.iter().filter(|(_, it)| !it.against_inputs);
