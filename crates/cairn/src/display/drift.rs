@@ -62,7 +62,7 @@ mod tests {
 
     fn shown(before: &ResourceState, after: &ResourceState) -> serde_json::Value {
         let (expected, found) = sides(before, after, &BTreeSet::from(["size".to_owned()]));
-        json!([Value::Object(expected).to_exposed_json(), Value::Object(found).to_exposed_json()])
+        json!([expected, found])
     }
 
     #[test]
