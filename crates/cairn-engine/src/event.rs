@@ -125,6 +125,8 @@ pub struct Remarks {
     /// For a delete: the program may declare the resource once it knows a value that it waits for.
     /// For an update: its provider could not be asked, and may demand a replacement.
     pub is_uncertain: bool,
+    /// For a delete: only the entry goes, because its object belongs to another entry or is gone.
+    pub is_forgotten: bool,
 }
 
 impl Step {

@@ -193,7 +193,12 @@ fn forgotten(doomed: &ResourceState, survivor: &ResourceState) -> Diagnostic {
     Diagnostic::warning(message).about(&doomed.urn)
 }
 
-fn undecided(doomed: &ResourceState, survivor: &ResourceState, cause: &str) -> Diagnostic {
+/// The error for a delete that might hit the object of `survivor`.
+pub(crate) fn undecided(
+    doomed: &ResourceState,
+    survivor: &ResourceState,
+    cause: &str,
+) -> Diagnostic {
     let other = name_of(survivor, doomed);
     let message = format!(
         "it was not deleted, because it has the same ID as {other}, and the provider cannot tell \

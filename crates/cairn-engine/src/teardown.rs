@@ -94,26 +94,7 @@ impl Teardown<'_> {
     }
 
     async fn delete(&self, at: usize) -> Attempt {
-        let Doomed { held: Held { state, .. }, reason } = &self.doomed[at];
-        let op = match reason {
-            _ if state.pending_replacement && *reason != Reason::Undeclared => None,
-            _ if state.external => Some(Op::Discard),
-            Reason::Undeclared => Some(Op::Delete),
-            _ => Some(Op::DeleteReplaced),
-        };
-        let step = op.map(|op| Step {
-            op,
-            reason: *reason,
-            urn: state.urn.clone(),
-            old: Some(state.clone()),
-            new: None,
-            diff: Diff::default(),
-            remarks: Remarks {
-                is_uncertain: op == Op::Delete
-                    && self.run.may_yet_be_declared(&self.doomed[at].held),
-                ..Remarks::default()
-            },
-        });
+        let state = &self.doomed[at].held.state;
         let needs_delete = owns_object(state) && self.nodes[at].carrier.is_none();
         let mut provider = None;
         if needs_delete && !self.run.preview() {
@@ -121,10 +102,12 @@ impl Teardown<'_> {
         }
         let permit = self.run.step_permit(state).await?;
         let mut last_delete = self.run.id_locks.lock(&state.type_token, &state.id).await;
-        if needs_delete && self.choose_disposal(at, last_delete.as_ref()).await? == Disposal::Forget
-        {
+        let is_forgotten = needs_delete
+            && self.choose_disposal(at, last_delete.as_ref()).await? == Disposal::Forget;
+        if is_forgotten {
             provider = None;
         }
+        let step = self.step(at, is_forgotten);
         let work = async {
             let event = HookEvent {
                 old: Some(state.as_ref()).filter(|_| !state.pending_replacement),
@@ -171,6 +154,31 @@ impl Teardown<'_> {
         }
     }
 
+    /// The step to report for the entry at `at`. A replacement whose original is gone has none.
+    fn step(&self, at: usize, is_forgotten: bool) -> Option<Step> {
+        let Doomed { held: Held { state, .. }, reason } = &self.doomed[at];
+        let op = match reason {
+            _ if state.pending_replacement && *reason != Reason::Undeclared => None,
+            _ if state.external => Some(Op::Discard),
+            Reason::Undeclared => Some(Op::Delete),
+            _ => Some(Op::DeleteReplaced),
+        };
+        op.map(|op| Step {
+            op,
+            reason: *reason,
+            urn: state.urn.clone(),
+            old: Some(state.clone()),
+            new: None,
+            diff: Diff::default(),
+            remarks: Remarks {
+                is_uncertain: op == Op::Delete
+                    && self.run.may_yet_be_declared(&self.doomed[at].held),
+                is_forgotten,
+                ..Remarks::default()
+            },
+        })
+    }
+
     /// Decides whether the entry at `at` gets a delete call, given the others that have its ID.
     async fn choose_disposal(
         &self,
@@ -180,8 +188,13 @@ impl Teardown<'_> {
         let state = &self.doomed[at].held.state;
         if let Some(later) = self.nodes[at].yields_to {
             let later = &self.doomed[later].held.state;
-            if shared_id::investigate(self.run, state, later).await? != Finding::Different {
-                return Ok(Disposal::Forget);
+            match shared_id::investigate(self.run, state, later).await? {
+                Finding::Different => {}
+                Finding::Same | Finding::FirstIsGone => return Ok(Disposal::Forget),
+                Finding::Unknown(cause) => {
+                    let cause = self.run.reporter.redact(&cause);
+                    return Err(shared_id::undecided(state, later, &cause).into());
+                }
             }
         }
         // An imported object may have been deleted a moment ago, under its other entry.

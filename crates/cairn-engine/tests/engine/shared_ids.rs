@@ -90,6 +90,11 @@ fn objects_with_one_id_are_all_destroyed_even_if_one_depends_on_another() {
         thing("between").link(Link::DependsOn, "first"),
         with_id_x("last").set("place", "south").link(Link::DependsOn, "between"),
     ]);
+    // Forgetting one of them on a guess would lose track of its object.
+    world.cloud.facts().cannot_read = true;
+    world.destroy().fails("cannot tell").calling(&[]);
+
+    world.cloud.facts().cannot_read = false;
     world.destroy().succeeds();
     assert_eq!(world.objects(), [""; 0]);
 }

@@ -197,6 +197,7 @@ pub(crate) fn sides(step: &Step) -> Sides {
 pub(crate) fn note(step: &Step) -> String {
     let cause = match step.reason {
         _ if step.remarks.is_uncertain => "uncertain",
+        _ if step.remarks.is_forgotten => "only from the state",
         Reason::NotReady => "it was left not ready",
         Reason::CreateFailed => "its create failed",
         Reason::ProviderReplaced => "its provider changed",

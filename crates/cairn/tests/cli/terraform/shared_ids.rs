@@ -33,6 +33,6 @@ fn a_plugin_is_asked_whether_two_entries_are_one_object() {
     let sandbox = Sandbox::yaml(&program("old", 1));
     sandbox.up();
     sandbox.set_yaml(&program("new", 2));
-    sandbox.up().says("the old entry is forgotten");
+    sandbox.up().says("the old entry is forgotten").says("[only from the state]");
     assert_eq!(sandbox.calls(), ["create one", "create one"]);
 }
