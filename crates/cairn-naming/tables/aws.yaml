@@ -16,6 +16,7 @@ resources:
   aws_ecr_lifecycle_policy: {deleteFirst: true}
   aws_efs_mount_target: {deleteFirst: true}
   aws_iam_account_alias: {deleteFirst: true}
+  aws_network_acl_rule: {deleteFirst: true}
   aws_security_group_rule: {deleteFirst: true}
   # Despite its ending, this is an object of its own that others are attached to.
   aws_iam_policy: {deleteFirst: false}
@@ -311,6 +312,7 @@ fields:
       - {when: {engine: sqlserver*}, maxLength: 15, separator: "", randomLength: 3, lowercase: true}
       - {when: {engine: custom-sqlserver*}, maxLength: 15, separator: "", randomLength: 3, lowercase: true}
       - {maxLength: 63, separator: "", lowercase: true}
+  resource.aws_ecr_repository.name: {generate: {lowercase: true}}
   resource.aws_efs_file_system.creation_token: {generate: {maxLength: 64}}
   resource.aws_eks_fargate_profile.fargate_profile_name: {generate: true}
   resource.aws_eks_node_group.node_group_name: {generate: {maxLength: 63}}
