@@ -124,6 +124,8 @@ impl Run {
         let stable = (shown_old.iter().flat_map(|old| &old.outputs))
             .filter(|(key, _)| self.preview() && diff.stables.contains(*key));
         let stable: Vec<_> = stable.map(|(key, value)| (key.clone(), value.clone())).collect();
+        let is_deleted_in_this_step = action == (Action::Replace { delete_first: true })
+            && old.as_ref().is_some_and(|old| !old.state.pending_replacement);
         if let (Action::Replace { delete_first }, Some(doomed), Some(shown)) =
             (action, &mut old, &mut shown_old)
         {
@@ -144,7 +146,11 @@ impl Run {
             remarks: remarks.clone(),
         };
         let finish = |step: &mut Step, current: &Held| step.new = Some(current.state.clone());
-        let permit = &self.step_permit(&new).await?;
+        let permit = &if is_deleted_in_this_step {
+            self.replacement_permit(&new).await?
+        } else {
+            self.step_permit(&new).await?
+        };
         let mut current = match (action, &old) {
             (Action::Same, Some(old)) => {
                 self.step(step(Op::Same, &new), self.keep(manager, old, new), finish).await

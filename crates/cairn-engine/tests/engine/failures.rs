@@ -98,3 +98,13 @@ fn a_name_can_be_used_and_claimed_only_once() {
         .fails("both claim")
         .calling(&[]);
 }
+
+#[test]
+fn a_deleted_original_gets_its_replacement_although_another_resource_fails() {
+    let rule = |key| thing("rule").set("key", key).delete_first();
+    let mut world = World::with(&[rule("1")]);
+    let program = [rule("2"), thing("first"), thing("broken").uses("peer", "first")];
+    world.fault("delete rule", Fault::Slow).fault("create broken", Fault::Fail);
+    world.up(&program).fails("cannot create broken");
+    assert_eq!(world.objects(), ["first-1", "rule-2"]);
+}
