@@ -287,7 +287,12 @@ impl Run {
         let (answer, _id_lock) = loop {
             let began = self.clock.tick();
             let answer = self.with_retries(OperationKind::Creating, event, &create).await;
-            let Ok(object) = &answer else { break (answer, None) };
+            let object = match &answer {
+                Ok(object) => object,
+                // The provider fails if the object vanishes before it has read it back.
+                Err(ProviderError::Partial { object, .. }) if !object.id.is_empty() => &**object,
+                Err(_) => break (answer, None),
+            };
             if object.id.is_empty() && !self.preview() {
                 break (Err(no_id_from_create()), None);
             }
@@ -306,6 +311,7 @@ impl Run {
             match provider.read(read).await {
                 Ok(Some(_)) => break (answer, Some(id_lock)),
                 Ok(None) => {}
+                Err(_) if answer.is_err() => break (answer, Some(id_lock)),
                 Err(error) => break (Err(ProviderError::Lost(error.to_string())), None),
             }
         };

@@ -15,6 +15,18 @@ fn a_create_that_lands_on_an_object_being_deleted_is_made_again() {
 }
 
 #[test]
+fn a_create_that_fails_while_its_object_is_being_deleted_is_made_again() {
+    let a = |id, key| thing("a").set("fixedId", id).set("key", key).delete_first();
+    let mut world = World::with(&[a("X", "1")]);
+    let program =
+        [a("Y", "2"), thing("first"), thing("b").set("fixedId", "X").uses("peer", "first")];
+    let ran = world.fault("delete a", Fault::Slow).fault("create b", Fault::Partial).up(&program);
+    // The fault lasts, so the second attempt fails too, but it leaves the object that it records.
+    assert_eq!(ran.calls.iter().filter(|call| *call == "create X").count(), 2);
+    assert_eq!(world.objects(), ["X", "Y", "first-1"]);
+}
+
+#[test]
 fn the_provider_says_which_configurations_are_equivalent() {
     let program = |name: &str, region: &str| {
         let account = format!("for-{name}");
